@@ -1,0 +1,96 @@
+"""Threads of this process, each on one BLAS thread."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from threadpoolctl import ThreadpoolController
+
+from pipeline import progress
+from pipeline.engines.base import Engine, PartT, ResultT
+from pipeline.errors import InputError
+
+
+@dataclass(frozen=True)
+class Local(Engine):
+    """`threads` defaults to the cores that this process may use."""
+
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and (not isinstance(self.threads, int) or self.threads < 1):
+            raise InputError(f"engine.threads must be 1 or more, not {self.threads!r}.")
+
+    def map(
+        self, work: Callable[[PartT], ResultT], parts: Sequence[PartT], stage: str
+    ) -> Iterator[ResultT]:
+        with progress.stage(stage, sum(part.rows for part in parts)) as advance:
+            results = map(work, parts) if len(parts) == 1 else self._in_threads(work, parts)
+            for result, part in zip(results, parts, strict=True):
+                advance(part.rows)
+                yield result
+
+    def _in_threads(
+        self, work: Callable[[PartT], ResultT], parts: Sequence[PartT]
+    ) -> Iterator[ResultT]:
+        threads = self.threads or usable_cores()
+        waiting = iter(parts)
+        with _blas.single_threaded():
+            pool = ThreadPoolExecutor(threads, thread_name_prefix="orthofit")
+            try:
+                running: deque[Future[ResultT]] = deque(
+                    pool.submit(work, part) for part in islice(waiting, 2 * threads)
+                )
+                while running:
+                    result = running.popleft().result()
+                    running.extend(pool.submit(work, part) for part in islice(waiting, 1))
+                    yield result
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+def usable_cores() -> int:
+    """OMP_NUM_THREADS is how launchers, joblib among them, hand a process its share."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if share.isdigit() and int(share) > 0:
+        return int(share)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """The limit is global to the process: the first pass in sets it, the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._passes = 0
+        self._lift: Callable[[], None] = lambda: None
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        with self._lock:
+            if not self._passes:
+                self._lift = _libraries().limit(limits=1).restore_original_limits
+            self._passes += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._passes -= 1
+                if not self._passes:
+                    self._lift()
+
+
+_blas = _BlasLimit()

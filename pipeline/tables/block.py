@@ -1,0 +1,50 @@
+"""Validated rows as arrays: the form in which every later stage meets the data."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Block:
+    """n rows. The arrays may be read-only views of the user's frame."""
+
+    numbers: NDArray[np.float64]
+    """n × (number and date features), column-major, in the schema's order."""
+    codes: NDArray[np.int32]
+    """n × (category features): indexes into each one's levels, UNSEEN only in unfitted rows."""
+    targets: NDArray[np.float64] | None
+    """n × targets; None in new rows that come without them."""
+    positions: NDArray[np.int64]
+    """Each row's number from 0 in the whole data, counted before any row is dropped."""
+    row_weights: NDArray[np.float64] | None = None
+    held_out: NDArray[np.bool_] | None = None
+    groups: NDArray[np.uint64] | None = None
+    """A hash of the seed and the row's group, when the split is by group."""
+    clusters: NDArray[np.uint64] | None = None
+    """Equal for the rows of one cluster."""
+    frame: pl.DataFrame | None = None
+    """In new rows, every column as it was read, to be written beside the predictions."""
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Self:
+        def cut(values: NDArray | pl.DataFrame | None) -> object:
+            if isinstance(values, pl.DataFrame) and not isinstance(rows, slice):
+                return values.filter(rows)
+            return None if values is None else values[rows]
+
+        return type(self)(*(cut(getattr(self, field.name)) for field in fields(self)))  # type: ignore[arg-type]
+
+    def training(self) -> Self:
+        """The rows that the fit learns from: not held out, and of positive weight."""
+        keep = np.ones(len(self), dtype=bool) if self.held_out is None else ~self.held_out
+        if self.row_weights is not None:
+            keep &= self.row_weights > 0
+        return self if keep.all() else self[keep]
