@@ -1,0 +1,1 @@
+"""One reader for each format. Each cuts a file into pieces and leaves the cells uninterpreted."""

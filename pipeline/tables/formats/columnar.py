@@ -1,0 +1,166 @@
+"""Parquet and Arrow IPC."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from pipeline import progress
+from pipeline.errors import InputError
+from pipeline.tables.dataset import Dataset, redacted
+from pipeline.tables.files import File, Scratch, reading
+from pipeline.tables.pieces import Contents, Held, Piece, Places, rows_per_part, spans
+
+# To slice a row group, polars walks all of its pages. Beyond this size that costs more, in time
+# and in mapped memory, than streaming the file once into temporary pieces.
+_LARGEST_SLICED_GROUP = 1 << 21
+_FAILURES = (pl.exceptions.PolarsError, OSError, ValueError)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ParquetSlice(Piece):
+    location: str
+    start: int
+    storage_options: Mapping[str, str] | None = field(default=None, repr=False)
+
+    def _read(self, columns: Sequence[str]) -> Held:
+        with reading(redacted(self.location), "Parquet", *_FAILURES):
+            rows = _scan(self.location, self.storage_options).slice(self.start, self.rows)
+            # By number, since polars takes a name such as `*` for a pattern.
+            numbers = {name: index for index, name in enumerate(rows.collect_schema().names())}
+            frame = rows.select(pl.nth([numbers[name] for name in columns])).collect()
+        if frame.height != self.rows:
+            raise InputError(f"{redacted(self.location)} changed while it was in use. Run again.")
+        return self._holding(frame)
+
+
+def _scan(location: str, options: Mapping[str, str] | None, **more: Any) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        location,
+        storage_options=dict(options) if options else None,
+        # Given options are complete: polars must not go looking for other credentials.
+        credential_provider=None if options else "auto",
+        **{"glob": False, "hive_partitioning": False} | more,
+    )
+
+
+def open_parquet(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
+    location = str(file.path)
+    with reading(file.name, "Parquet", *_FAILURES), file.path.open("rb") as stream:
+        scan = _scan(location, None)
+        names = scan.collect_schema().names()
+        rows = scan.select(pl.len()).collect().item()
+        indexes = _pandas_indexes(pl.read_parquet_metadata(stream))
+        groups = [rows]
+        if rows > rows_per_part(len(names)):
+            import pyarrow.parquet as pq
+
+            reader = pq.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
+            footer = reader.metadata
+            groups = [footer.row_group(index).num_rows for index in range(footer.num_row_groups)]
+    if max(groups) > _LARGEST_SLICED_GROUP:
+        batches = _parquet_batches(file, rows_per_part(len(names)))
+        return Contents(names, _unpacked(batches, file, rows, scratch), indexes=indexes)
+    pieces = [
+        _ParquetSlice(
+            location=location,
+            start=start,
+            rows=length,
+            places=Places(file.name, "row", (start + 1,)),
+            file=file,
+        )
+        for start, length in _along_groups(groups, len(names))
+    ]
+    return Contents(names, pieces, indexes=indexes)
+
+
+def open_remote(dataset: Dataset) -> list[tuple[str, Contents]]:
+    """Parquet in object storage: one object, a prefix or a glob."""
+    options = {key: _option(value) for key, value in (dataset.storage_options or {}).items()}
+    marker = "\0file"
+    opened = []
+    with reading(dataset.origin, "Parquet in object storage", *_FAILURES):
+        scan = _scan(
+            str(dataset.path),
+            options,
+            glob=True,
+            include_file_paths=marker,
+            hidden_file_prefix=[".", "_"],
+        )
+        for location, rows in sorted(scan.group_by(marker).len().collect().rows()):
+            names = _scan(location, options).collect_schema().names()
+            pieces = [
+                _ParquetSlice(
+                    location=location,
+                    storage_options=options,
+                    start=start,
+                    rows=length,
+                    places=Places(redacted(location), "row", (start + 1,)),
+                )
+                for start, length in spans(rows, len(names))
+            ]
+            opened.append((redacted(location), Contents(names, pieces)))
+    return opened
+
+
+def open_arrow(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
+    import pyarrow as pa
+
+    with reading(file.name, "Arrow IPC", *_FAILURES), pa.OSFile(str(file.path)) as stream:
+        is_stream = stream.read(6) != b"ARROW1"
+        stream.seek(0)
+        reader = pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
+        batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+        metadata = {key.decode(): value for key, value in (reader.schema.metadata or {}).items()}
+        pieces = _unpacked(batches, file, None, scratch)
+    return Contents(reader.schema.names, pieces, indexes=_pandas_indexes(metadata))
+
+
+def _parquet_batches(file: File, rows: int) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    with reading(file.name, "Parquet", *_FAILURES), file.path.open("rb") as stream:
+        reader = pq.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
+        yield from reader.iter_batches(rows)
+
+
+def _unpacked(
+    batches: Iterable[Any], file: File, rows: int | None, scratch: Scratch
+) -> list[Piece]:
+    """Arrow record batches, which can only be read in order, as pieces that can be read alone."""
+    pieces: list[Piece] = []
+    done = 0
+    with progress.stage("Unpacking", rows) as advance:
+        for batch in batches:
+            frame = pl.DataFrame(batch)
+            for start, length in spans(frame.height, frame.width):
+                places = Places(file.name, "row", (done + start + 1,))
+                held = Held(frame=frame.slice(start, length), rows=length, places=places, file=file)
+                pieces.append(held.stored(scratch.new_path()))
+            done += frame.height
+            advance(frame.height)
+    return pieces
+
+
+def _along_groups(groups: Sequence[int], width: int) -> Iterator[tuple[int, int]]:
+    """Runs of whole row groups, so that none is decoded twice; a large group is cut up."""
+    runs = [0]
+    for rows in groups:
+        if runs[-1] and runs[-1] + rows > rows_per_part(width):
+            runs.append(0)
+        runs[-1] += rows
+    first = 0
+    for rows in runs:
+        yield from ((first + start, length) for start, length in spans(rows, width))
+        first += rows
+
+
+def _pandas_indexes(metadata: Mapping[str, str | bytes]) -> list[str]:
+    indexes = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
+    return [index for index in indexes if isinstance(index, str)]
+
+
+def _option(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,254 @@
+"""CSV, TSV and columns separated by spaces."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from pipeline.errors import InputError
+from pipeline.tables.dataset import Dataset
+from pipeline.tables.files import File, Scratch
+from pipeline.tables.formats.footer import refuse_footer, without_footer
+from pipeline.tables.formats.layout import HEAD_RECORDS, Layout, Record, find_layout
+from pipeline.tables.formats.lines import Lines, cut_lines, occurrences
+from pipeline.tables.names import folded
+from pipeline.tables.pieces import Contents, Held, Piece, Places
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 1 << 18
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TextRange(Piece):
+    lines: Lines
+    layout: Layout
+    separator: str
+    skip_footer: int | None
+    """None at the end of a file whose user has not said what is there."""
+
+    def _read(self, columns: Sequence[str]) -> Held:
+        frame, places = self._parse()
+        if self.skip_footer is None:
+            refuse_footer(frame, places, is_whole=self.lines.first <= self.layout.first)
+        return self._holding(frame[list(columns)], places)
+
+    def _parse(self) -> tuple[pl.DataFrame, Places]:
+        data = self.lines.read()
+        skipped = max(self.layout.first - self.lines.first, 0)
+        first = self.lines.first + skipped
+        frame = None if self.skip_footer else self._if_regular(_without_lines(data, skipped))
+        if frame is not None:
+            return frame, Places(self.layout.file, "line", (first,))
+        numbered = enumerate(self.lines.split(data)[skipped:], first)
+        width = len(self.layout.names)
+        records = list(_records(numbered, self.separator, self.layout.file, width))
+        return self.layout.table(without_footer(records, self.skip_footer))
+
+    def _if_regular(self, data: bytes) -> pl.DataFrame | None:
+        """Parse with polars, which is many times faster, if each line is one full row.
+
+        polars pads short rows and keeps blank ones without a word, so the counts must prove it.
+        """
+        names, separator = self.layout.names, self.separator
+        if (
+            b'"' in data
+            and separator != " "
+            and b' "' in data
+            and f'{separator} "'.encode() in data
+        ):
+            return None
+        if separator == " " and (b"\t" in data or b"  " in data):
+            return None
+        try:
+            frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+        except pl.exceptions.PolarsError:
+            return None
+        if frame.shape != (occurrences(data, "\n"), len(names)):
+            return None
+        cells = frame.get_columns()
+        if cells[-1].has_nulls() and not self._is_rectangle(data, frame):
+            return None
+        if any(not name and column.count() for name, column in zip(names, cells, strict=True)):
+            return None
+        lead = cells[0].fill_null("").str.strip_chars_start()
+        if lead.str.starts_with("#").any():
+            return None
+        if (lead == "").any() and _has_blank_row(frame.filter(lead == "")):
+            return None
+        return pl.DataFrame(
+            {name: column for name, column in zip(names, cells, strict=True) if name}
+        )
+
+    def _is_rectangle(self, data: bytes, frame: pl.DataFrame) -> bool:
+        between = occurrences(data, self.separator)
+        if b'"' in data:
+            quoted = (column.str.count_matches(self.separator, literal=True) for column in frame)
+            between -= sum(int(counts.sum()) for counts in quoted)
+        return self.separator != " " and between == frame.height * (frame.width - 1)
+
+
+def _has_blank_row(frame: pl.DataFrame) -> bool:
+    blank = pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == "")
+    return frame.select(blank.any()).item()
+
+
+def open_text(file: File, dataset: Dataset, scratch: Scratch, wanted: Collection[str]) -> Contents:
+    ranges = cut_lines(file, dataset.encoding, scratch, quoted=True)
+    head = _head(ranges, dataset.skip_rows or 0)
+    if any("\0\0" in line or line[1:4:2] == "\0\0" for _, line in head[:1]):
+        raise InputError(
+            f"{file.name} is not UTF-8 text. If it is text, set dataset.encoding, such as utf-16."
+        )
+    declared = re.fullmatch(r'"?sep=(.)"?', head[0][1]) if head else None
+    if declared:
+        head = head[1:]
+    separator = dataset.separator or (
+        declared[1] if declared else _find_separator(head, dataset, wanted, file.name)
+    )
+    records = _head_records(head, separator, wanted, file.name)
+    layout = find_layout(records, dataset, wanted, file.name, "line")
+    pieces = [
+        _TextRange(
+            lines=lines,
+            layout=layout,
+            separator=separator,
+            skip_footer=dataset.skip_footer if lines is ranges[-1] else 0,
+            rows=lines.count,
+            places=Places(file.name, "line", (lines.first,)),
+            file=file,
+            is_text=True,
+        )
+        for lines in ranges
+    ]
+    return Contents(layout.columns, pieces, layout.notes)
+
+
+def _head(ranges: Sequence[Lines], skip: int) -> list[tuple[int, str]]:
+    """The first numbered lines: all leading comments, then enough to show the table's shape."""
+    head: list[tuple[int, str]] = []
+    rows = size = 0
+    for lines in ranges:
+        if lines.first + lines.count <= skip:
+            continue
+        for number, line in enumerate(lines.split(lines.read()), lines.first):
+            if number > skip:
+                head.append((number, line))
+                rows += bool(line.strip()) and not line.startswith("#")
+                size += len(line)
+            if rows >= HEAD_RECORDS or (rows >= 8 and size > _HEAD_BYTES):
+                return head
+    return head
+
+
+def _head_records(
+    head: Sequence[tuple[int, str]], separator: str, wanted: Collection[str], file: str
+) -> list[Record]:
+    rows = list(_records(head, separator, file, width=None, complete=False))
+    if not rows:
+        return rows
+    width = len(rows[len(rows) // 2].cells)
+    rows = list(_records(head, separator, file, width, complete=False))
+    # The header may itself start with #, as `numpy.savetxt` writes it or as in `#,name,score`.
+    above = [(number, line) for number, line in head if number < rows[0].number and line.strip()]
+    if not above or any(row.matches(wanted) and not row.has_number for row in rows):
+        return rows
+    number, line = above[-1]
+    options = [
+        Record(number, cells)
+        for text in (line.lstrip("# "), line)
+        for cells in islice(_reader([_tidied(text, separator)], separator), 1)
+        if len(cells) == width
+    ]
+    header = max(options, key=lambda option: option.matches(wanted), default=None)
+    return [header, *rows] if header and header.matches(wanted) else rows
+
+
+def _find_separator(
+    head: Sequence[tuple[int, str]], dataset: Dataset, wanted: Collection[str], file: str
+) -> str:
+    """Of the marks that split the header as the settings expect, clevercsv picks the best."""
+    body = [line for _, line in head if line.strip() and not line.startswith("#")]
+    sample = "\n".join(body[-20:])
+
+    def fits(separator: str) -> bool:
+        if dataset.columns:
+            rows = _records(head, separator, file, width=None, complete=False)
+            return any(row.has_number and row.filled == len(dataset.columns) for row in rows)
+        lines = (line.lstrip("# ").split(separator) for _, line in head)
+        return any(folded(cell).strip('"') in wanted for cells in lines for cell in cells)
+
+    present = [mark for mark in _SEPARATORS if mark in sample]
+    fitting = [mark for mark in present if fits(mark)]
+    if not fitting and " " in sample and not any(fits(mark) for mark in _SEPARATORS):
+        if not present or fits(" "):
+            return " "
+    candidates = fitting or present or [","]
+    if len(candidates) == 1:
+        return candidates[0]
+    from clevercsv import Detector
+
+    dialect = Detector().detect("\n".join(body[:20])[:20_000], delimiters=candidates)
+    if dialect is None or dialect.delimiter not in candidates:
+        raise InputError(f"The separator of {file} is unclear. Set dataset.separator.")
+    return dialect.delimiter
+
+
+def _records(
+    lines: Iterable[tuple[int, str]],
+    separator: str,
+    file: str,
+    width: int | None,
+    complete: bool = True,
+) -> Iterator[Record]:
+    """Rows without blank lines and comments. Unless `complete`, the text may stop in a cell."""
+    start: int | None = None
+    ran_out = False
+
+    def feed() -> Iterator[str]:
+        nonlocal start, ran_out
+        for number, line in lines:
+            if start is None:
+                if "#" in line and _is_comment(line, separator, width):
+                    continue
+                start = number
+            yield _tidied(line, separator) + "\n"
+        ran_out = True
+
+    try:
+        for cells in _reader(feed(), separator):
+            assert start is not None
+            if ran_out:
+                raise csv.Error
+            if "".join(cells).strip():
+                yield Record(start, cells)
+            start = None
+    except csv.Error:
+        if complete:
+            raise InputError(
+                f"Line {start:,} of {file} opens a quote that is never closed. Mend the line."
+            ) from None
+
+
+def _is_comment(line: str, separator: str, width: int | None) -> bool:
+    """A full row that starts with `#N/A` or `#12` is data."""
+    line = line.lstrip(" ")
+    if not line.startswith("#"):
+        return False
+    cells = next(_reader([_tidied(line, separator)], separator))
+    is_row = len(cells) == width and (width == 1 or Record(0, cells).has_number)
+    return (line.startswith(("# ", "##")) and not line.startswith("###")) or not is_row
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _tidied(line: str, separator: str) -> str:
+    return line.replace("\t", " ").strip() if separator == " " else line
+
+
+def _without_lines(data: bytes, count: int) -> bytes:
+    return b"".join(data.split(b"\n", count)[count:]) if count else data

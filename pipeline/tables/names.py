@@ -1,0 +1,56 @@
+"""Finding the column that a user means."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from pipeline.errors import InputError, did_you_mean
+
+
+def folded(text: str) -> str:
+    """Equal for spellings that differ only in letter case, padding or Unicode form."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(repr(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Header:
+    """The names of a table's columns."""
+
+    def __init__(self, names: Sequence[str], table: str) -> None:
+        self._names = names
+        self._exact = set(names)
+        self._table = table
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for name in self._names:
+            spellings[folded(name)].append(name)
+        return spellings
+
+    def find(self, name: object) -> str | None:
+        """The table's own spelling of `name`."""
+        if str(name) in self._exact:
+            return str(name)
+        matches = self._by_folded.get(folded(str(name)), [])
+        if len(matches) > 1:
+            raise InputError(f"{name!r} could be {listed(matches)}. Spell it as the data does.")
+        return matches[0] if matches else None
+
+    def require(self, name: object, wanted_by: str) -> str:
+        found = self.find(name)
+        if found is None:
+            raise InputError(
+                f"{wanted_by} needs the column {name!r}, which is not in {self._table}."
+                f"{did_you_mean(name, self._names)} Its columns are {listed(self._names, 12)}."
+            )
+        return found
