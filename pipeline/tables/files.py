@@ -6,12 +6,13 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from pipeline.errors import InputError, did_you_mean
+from pipeline.tables.dataset import redacted
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def reading(name: str, kind: str, *failures: type[Exception]) -> Iterator[None]:
     except InputError:
         raise
     except failures as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = redacted(str(error).strip().partition("\n")[0])
         raise InputError(f"{name} cannot be read as {kind}: {cause}") from None
 
 
@@ -102,7 +103,7 @@ class Scratch:
     """A temporary folder, made on first use and removed on `close`, collection or exit."""
 
     def __init__(self, parent: str | os.PathLike[str] | None) -> None:
-        self._parent = parent and Path(parent).expanduser().absolute()
+        self._parent = None if parent is None else Path(parent).expanduser().absolute()
         self._folder: Path | None = None
         self._files = 0
         self._remove: weakref.finalize | None = None
@@ -112,13 +113,20 @@ class Scratch:
             if self._parent and not self._parent.is_dir():
                 raise InputError(f"dataset.scratch must be a folder, and {self._parent} is not.")
             self._folder = Path(tempfile.mkdtemp(prefix="orthofit-", dir=self._parent))
-            self._remove = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+            self._remove = weakref.finalize(self, _remove_folder, self._folder)
         self._files += 1
         return self._folder / str(self._files)
 
     def close(self) -> None:
         if self._remove:
             self._remove()
+
+
+def _remove_folder(folder: Path) -> None:
+    # Renamed first, so that a worker still at its task cannot add a file behind our back.
+    with suppress(OSError):
+        folder = folder.rename(folder.with_suffix(".closed"))
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def require_scratch(path: Path) -> None:

@@ -52,7 +52,7 @@ class Holdout:
         return hashing.fraction(hashing.mixed(positions, 0, "cutoff")) * rows < SAMPLED_KEYS
 
     def best_cutoff(self, keys: NDArray[np.float64]) -> float:
-        """The nearest to the wanted share that keeps ties together and leaves neither side empty."""
+        """The nearest to the wanted share that keeps ties together and empties neither side."""
         distinct, counts = np.unique(keys, return_counts=True)
         if len(distinct) < 2:
             what = f"values in {self.split.column!r}" if self.split.column else "rows"

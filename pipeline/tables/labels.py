@@ -44,7 +44,7 @@ def spelled(cells: pl.Series, gaps: Gaps) -> pl.Series:
 
 def likeness(level: str) -> str:
     """Equal for levels that are probably one, typed in two ways."""
-    return " ".join(folded(level).split()).rstrip(".")
+    return " ".join(folded(level).split()).strip(".\0\u200b\ufeff")
 
 
 def in_natural_order(levels: Iterable[str]) -> list[str]:

@@ -68,9 +68,9 @@ def settled_levels(
     for usual, *others in spellings.values():
         if others and similar == "error":
             raise InputError(
-                f"Column {column!r} has {others[0]!r} at {find(others[0])} and {usual!r} elsewhere, "
-                "which differ only in case or punctuation. Set dataset.similar_levels=merge to "
-                "make them one level, or dataset.similar_levels=keep."
+                f"Column {column!r} has {others[0]!r} at {find(others[0])} and {usual!r} "
+                "elsewhere, which differ only in case or punctuation. Set "
+                "dataset.similar_levels=merge to make them one level, or =keep to keep both."
             )
     merged = {same[0]: sum(counts[level] for level in same) for same in spellings.values()}
     return {level: merged[level] for level in in_natural_order(merged)}

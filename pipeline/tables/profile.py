@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+_CACHED_VALUES = 65_536
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -45,23 +47,24 @@ class Moments:
             high = np.fmax.reduce(values, axis=0, initial=-np.inf)
         else:
             low, high = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
-        origin = np.where(count > 0, low / 2 + high / 2 if rows and count.all() else low, 0.0)
+        origin = np.where(count > 0, low, 0.0)
         size = np.where(count > 0, high - origin, 0.0)
         # Squares overflow or vanish only at extremes, so that others are spared the division.
         unit = np.where((size > 1e120) | ((size < 1e-120) & (size > 0)), size, 1.0)
-        shift, spread = np.empty(width), np.empty(width)
+        is_extreme = (unit != 1).any()
+        sums, squares = np.empty(width), np.empty(width)
         step = max(_CACHED_VALUES // max(rows, 1), 1)
         for some in (slice(start, start + step) for start in range(0, width, step)):
-            centred = values[:, some] - origin[some]
-            if (unit[some] != 1).any():
-                centred /= unit[some]
+            shifted = values[:, some] - origin[some]
+            if is_extreme:
+                shifted /= unit[some]
             if has_gaps:
-                centred[missing[:, some]] = 0.0
-            shift[some] = centred.sum(axis=0) / np.maximum(count[some], 1)
-            centred -= shift[some]
-            if has_gaps:
-                centred[missing[:, some]] = 0.0
-            spread[some] = np.sqrt(np.vecdot(centred, centred, axis=0))
+                shifted[missing[:, some]] = 0.0
+            sums[some], squares[some] = shifted.sum(axis=0), np.vecdot(shifted.T, shifted.T)
+        # Measured from one of the values, the squares exceed their centred sum by a factor of
+        # the rows at most, so this difference keeps ten digits or more.
+        shift = sums / np.maximum(count, 1)
+        spread = np.sqrt(np.maximum(squares - shift * sums, 0.0))
         return cls(count, low, high, origin + shift * unit, spread * unit)
 
     def __add__(self, other: Self) -> Self:
@@ -75,6 +78,3 @@ class Moments:
             self.mean + apart * share,
             np.hypot(np.hypot(self.spread, other.spread), apart * np.sqrt(self.count * share)),
         )
-
-
-_CACHED_VALUES = 65_536

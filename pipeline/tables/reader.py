@@ -179,7 +179,7 @@ class _Screen:
             self.is_finite &= not np.isinf(values).any()
             missing = np.isnan(values)
             self.missing |= {
-                names[at]: missing[:, at] for at in np.flatnonzero(missing.any(axis=0))
+                names[at]: missing[:, at] for at in np.flatnonzero(missing.any(axis=0)).tolist()
             }
         return values
 

@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.tables.dataset import Dataset
 from pipeline.tables.files import File, Scratch, find_files, suffix_of
 from pipeline.tables.formats.builtin import open_builtin
-from pipeline.tables.formats.columnar import open_arrow, open_parquet, open_remote
+from pipeline.tables.formats.columnar import PARQUET_SUFFIXES, open_arrow, open_parquet, open_remote
 from pipeline.tables.formats.frames import as_polars
 from pipeline.tables.formats.json_lines import open_json_lines
 from pipeline.tables.formats.text import open_text
@@ -20,12 +20,11 @@ from pipeline.tables.formats.workbook import open_workbook
 from pipeline.tables.names import Header, folded, listed
 from pipeline.tables.pieces import Contents, Piece, cut_frame
 
-_PARQUET = {".parquet", ".pq", ".parq"}
 _ARROW = {".arrow", ".arrows", ".feather", ".ipc"}
 _JSON_LINES = {".jsonl", ".ndjson"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"}
-_SUFFIXES = frozenset(_PARQUET | _ARROW | _JSON_LINES | _WORKBOOKS | _TEXT)
+_SUFFIXES = PARQUET_SUFFIXES | _ARROW | _JSON_LINES | _WORKBOOKS | _TEXT
 _UNREAD = {".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".sav", ".dta", ".rds", ".pdf"}
 _INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames")
 
@@ -81,7 +80,9 @@ def open_source(
         opened = open_remote(dataset)
     else:
         files = find_files(os.fspath(dataset.path), _SUFFIXES)
-        opened = [(file.name, _open_file(file, dataset, scratch, hints)) for file in files]
+        opened = [
+            (file.name, _open_file(file, dataset, scratch, hints, every_column)) for file in files
+        ]
     if not opened:
         raise InputError(f"{dataset.origin} has no rows.")
     (title, first), *others = opened
@@ -127,7 +128,9 @@ def _require_same_columns(
         )
 
 
-def _open_file(file: File, dataset: Dataset, scratch: Scratch, wanted: Collection[str]) -> Contents:
+def _open_file(
+    file: File, dataset: Dataset, scratch: Scratch, wanted: Collection[str], every_column: bool
+) -> Contents:
     suffix = suffix_of(file.name)
     if not file.size:
         raise InputError(f"{file.name} is empty: it has no rows.")
@@ -136,12 +139,12 @@ def _open_file(file: File, dataset: Dataset, scratch: Scratch, wanted: Collectio
             f"{file.name} is a {suffix} file, which orthofit does not read. "
             "Give it CSV or other text, gzip, Parquet, Arrow, JSON Lines or a workbook."
         )
-    if suffix in _PARQUET:
-        return open_parquet(file, dataset, scratch)
+    if suffix in PARQUET_SUFFIXES:
+        return open_parquet(file, scratch)
     if suffix in _ARROW:
-        return open_arrow(file, dataset, scratch)
+        return open_arrow(file, scratch)
     if suffix in _JSON_LINES or suffix == ".json":
-        return open_json_lines(file, dataset, scratch)
+        return open_json_lines(file, dataset, scratch, every_column)
     if suffix in _WORKBOOKS:
         return open_workbook(file, dataset, wanted)
     return open_text(file, dataset, scratch, wanted)

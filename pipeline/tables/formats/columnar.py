@@ -10,12 +10,15 @@ import polars as pl
 from pipeline import progress
 from pipeline.errors import InputError
 from pipeline.tables.dataset import Dataset, redacted
-from pipeline.tables.files import File, Scratch, reading
+from pipeline.tables.files import File, Scratch, reading, suffix_of
 from pipeline.tables.pieces import Contents, Held, Piece, Places, rows_per_part, spans
+
+PARQUET_SUFFIXES = frozenset({".parquet", ".pq", ".parq"})
 
 # To slice a row group, polars walks all of its pages. Beyond this size that costs more, in time
 # and in mapped memory, than streaming the file once into temporary pieces.
 _LARGEST_SLICED_GROUP = 1 << 21
+_OBJECT = "\0object"
 _FAILURES = (pl.exceptions.PolarsError, OSError, ValueError)
 
 
@@ -24,41 +27,50 @@ class _ParquetSlice(Piece):
     location: str
     start: int
     storage_options: Mapping[str, str] | None = field(default=None, repr=False)
+    object_rows: int | None = None
+    """In object storage polars gives no size or time, so a change shows only in this count."""
 
     def _read(self, columns: Sequence[str]) -> Held:
         with reading(redacted(self.location), "Parquet", *_FAILURES):
-            rows = _scan(self.location, self.storage_options).slice(self.start, self.rows)
+            scan = _scan(self.location, self.storage_options)
+            if self.object_rows is not None and self.object_rows != _length(scan):
+                raise InputError(f"{redacted(self.location)} changed while it was in use.")
             # By number, since polars takes a name such as `*` for a pattern.
-            numbers = {name: index for index, name in enumerate(rows.collect_schema().names())}
-            frame = rows.select(pl.nth([numbers[name] for name in columns])).collect()
-        if frame.height != self.rows:
-            raise InputError(f"{redacted(self.location)} changed while it was in use. Run again.")
-        return self._holding(frame)
+            numbers = {name: index for index, name in enumerate(scan.collect_schema().names())}
+            wanted = pl.nth([numbers[name] for name in columns])
+            return self._holding(scan.slice(self.start, self.rows).select(wanted).collect())
 
 
-def _scan(location: str, options: Mapping[str, str] | None, **more: Any) -> pl.LazyFrame:
+def _scan(location: str, options: Mapping[str, str] | None, listing: bool = False) -> pl.LazyFrame:
+    """With `listing`, the location may be a prefix or a glob, and each row names its object."""
     return pl.scan_parquet(
         location,
         storage_options=dict(options) if options else None,
         # Given options are complete: polars must not go looking for other credentials.
         credential_provider=None if options else "auto",
-        **{"glob": False, "hive_partitioning": False} | more,
+        hive_partitioning=False,
+        glob=listing,
+        include_file_paths=_OBJECT if listing else None,
+        hidden_file_prefix=[".", "_"] if listing else None,
     )
 
 
-def open_parquet(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
+def _length(scan: pl.LazyFrame) -> int:
+    return scan.select(pl.len()).collect().item()
+
+
+def open_parquet(file: File, scratch: Scratch) -> Contents:
     location = str(file.path)
     with reading(file.name, "Parquet", *_FAILURES), file.path.open("rb") as stream:
         scan = _scan(location, None)
         names = scan.collect_schema().names()
-        rows = scan.select(pl.len()).collect().item()
+        rows = _length(scan)
         indexes = _pandas_indexes(pl.read_parquet_metadata(stream))
         groups = [rows]
         if rows > rows_per_part(len(names)):
             import pyarrow.parquet as pq
 
-            reader = pq.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
-            footer = reader.metadata
+            footer = pq.read_metadata(stream)
             groups = [footer.row_group(index).num_rows for index in range(footer.num_row_groups)]
     if max(groups) > _LARGEST_SLICED_GROUP:
         batches = _parquet_batches(file, rows_per_part(len(names)))
@@ -79,22 +91,18 @@ def open_parquet(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
 def open_remote(dataset: Dataset) -> list[tuple[str, Contents]]:
     """Parquet in object storage: one object, a prefix or a glob."""
     options = {key: _option(value) for key, value in (dataset.storage_options or {}).items()}
-    marker = "\0file"
+    if suffix_of(dataset.origin) not in ("", *PARQUET_SUFFIXES):
+        raise InputError(f"Only Parquet is read from a URI. Download {dataset.origin} first.")
     opened = []
     with reading(dataset.origin, "Parquet in object storage", *_FAILURES):
-        scan = _scan(
-            str(dataset.path),
-            options,
-            glob=True,
-            include_file_paths=marker,
-            hidden_file_prefix=[".", "_"],
-        )
-        for location, rows in sorted(scan.group_by(marker).len().collect().rows()):
+        scan = _scan(str(dataset.path), options, listing=True)
+        for location, rows in sorted(scan.group_by(_OBJECT).len().collect().rows()):
             names = _scan(location, options).collect_schema().names()
             pieces = [
                 _ParquetSlice(
                     location=location,
                     storage_options=options,
+                    object_rows=rows,
                     start=start,
                     rows=length,
                     places=Places(redacted(location), "row", (start + 1,)),
@@ -105,7 +113,7 @@ def open_remote(dataset: Dataset) -> list[tuple[str, Contents]]:
     return opened
 
 
-def open_arrow(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
+def open_arrow(file: File, scratch: Scratch) -> Contents:
     import pyarrow as pa
 
     with reading(file.name, "Arrow IPC", *_FAILURES), pa.OSFile(str(file.path)) as stream:
@@ -133,15 +141,27 @@ def _unpacked(
     pieces: list[Piece] = []
     done = 0
     with progress.stage("Unpacking", rows) as advance:
-        for batch in batches:
-            frame = pl.DataFrame(batch)
-            for start, length in spans(frame.height, frame.width):
-                places = Places(file.name, "row", (done + start + 1,))
-                held = Held(frame=frame.slice(start, length), rows=length, places=places, file=file)
-                pieces.append(held.stored(scratch.new_path()))
+        for frame in _part_sized(batches):
+            places = Places(file.name, "row", (done + 1,))
+            held = Held(frame=frame, rows=frame.height, places=places, file=file)
+            pieces.append(held.stored(scratch.new_path()))
             done += frame.height
             advance(frame.height)
     return pieces
+
+
+def _part_sized(batches: Iterable[Any]) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
+    rows = 0
+    for frame in map(pl.DataFrame, batches):
+        waiting.append(frame)
+        rows += frame.height
+        if 2 * rows >= rows_per_part(frame.width):
+            joined = pl.concat(waiting)
+            yield from (joined.slice(*span) for span in spans(rows, frame.width))
+            waiting, rows = [], 0
+    if waiting:
+        yield pl.concat(waiting)
 
 
 def _along_groups(groups: Sequence[int], width: int) -> Iterator[tuple[int, int]]:

@@ -34,9 +34,9 @@ def refuse_footer(frame: pl.DataFrame, places: Places, is_whole: bool) -> None:
 
 def _label(frame: pl.DataFrame, row: int) -> str | None:
     for index, cell in enumerate(frame.row(row)):
-        if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()):
-            if (frame.to_series(index) == cell).sum() == 1:
-                return f"it says {cell.strip()!r}"
+        says_total = isinstance(cell, str) and _TOTAL.fullmatch(cell.strip())
+        if says_total and (frame.to_series(index) == cell).sum() == 1:
+            return f"it says {cell.strip()!r}"
     return None
 
 
@@ -55,5 +55,5 @@ def _sums(frame: pl.DataFrame) -> str | None:
         above = values[:-1][np.isfinite(values[:-1])]
         if not np.isclose(above.sum(), values[-1], rtol=1e-6, atol=0):
             return None
-        sums += np.count_nonzero(above) >= (2 if blanks else 4)
+        sums += int(np.count_nonzero(above)) >= (2 if blanks else 4)
     return "its numbers are the sums of their columns" if sums and sums + blanks >= 2 else None

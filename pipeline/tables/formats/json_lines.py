@@ -16,9 +16,16 @@ from pipeline.tables.pieces import Contents, Held, Piece, Places
 @dataclass(frozen=True, kw_only=True)
 class _JsonRange(Piece):
     lines: Lines
+    known_keys: frozenset[str] | None
+    """If given, any other key is refused, since it would have been a feature."""
 
     def _read(self, columns: Sequence[str]) -> Held:
         data = self.lines.read()
+        if self.known_keys and (late := sorted(set(_keys(self.lines, data)) - self.known_keys)):
+            raise InputError(
+                f"The key {late[0]!r} first appears after line {self.lines.first - 1:,} of "
+                f"{self.lines.name}. Give it on the first line too, or set dataset.features."
+            )
         try:
             # As text, so that one stray word cannot decide the type of a column.
             frame = pl.read_ndjson(data, schema=dict.fromkeys(columns, pl.String))
@@ -31,16 +38,14 @@ class _JsonRange(Piece):
         return self._holding(frame, Places.of(self.lines.name, "line", numbers))
 
 
-def open_json_lines(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
+def open_json_lines(file: File, dataset: Dataset, scratch: Scratch, every_column: bool) -> Contents:
     """The columns are the keys met in the file's first range of lines."""
     ranges = cut_lines(file, dataset.encoding, scratch, quoted=False)
-    try:
-        names = pl.scan_ndjson(ranges[0].read(), infer_schema_length=None).collect_schema().names()
-    except pl.exceptions.PolarsError as error:
-        raise _refusal(ranges[0], error) from None
+    names = _keys(ranges[0], ranges[0].read())
     pieces = [
         _JsonRange(
             lines=lines,
+            known_keys=frozenset(names) if every_column and lines.first > 1 else None,
             rows=lines.count,
             places=Places(file.name, "line", (lines.first,)),
             file=file,
@@ -49,6 +54,13 @@ def open_json_lines(file: File, dataset: Dataset, scratch: Scratch) -> Contents:
         for lines in ranges
     ]
     return Contents(names, pieces)
+
+
+def _keys(lines: Lines, data: bytes) -> list[str]:
+    try:
+        return pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
+    except pl.exceptions.PolarsError as error:
+        raise _refusal(lines, error) from None
 
 
 def _refusal(lines: Lines, error: Exception) -> InputError:

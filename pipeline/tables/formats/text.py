@@ -182,8 +182,9 @@ def _find_separator(
 
     present = [mark for mark in _SEPARATORS if mark in sample]
     fitting = [mark for mark in present if fits(mark)]
-    if not fitting and " " in sample and not any(fits(mark) for mark in _SEPARATORS):
-        if not present or fits(" "):
+    if not fitting and " " in sample and not fits(","):
+        is_aligned = all(Record(0, line.split()).has_number for line in body[-20:])
+        if not present or fits(" ") or (is_aligned and present == ["\t"]):
             return " "
     candidates = fitting or present or [","]
     if len(candidates) == 1:
