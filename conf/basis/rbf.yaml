@@ -1,0 +1,5 @@
+# Gaussian bumps around centres taken from the data.
+_target_: pipeline.bases.Rbf
+centers: auto # a count, a list of counts to choose from, or a list of points
+width: auto # a number, or a list to choose from
+columns: null # null for all; the other inputs enter linearly

@@ -1,0 +1,3 @@
+# Generated: inputs that depend on one another.
+defaults: [file, _self_]
+builtin: collinear

@@ -1,0 +1,3 @@
+# Sixteen years of US employment: small and badly conditioned.
+defaults: [file, _self_]
+builtin: longley

@@ -1,0 +1,3 @@
+# Doctor visits in the RAND Health Insurance Experiment.
+defaults: [file, _self_]
+builtin: randhie

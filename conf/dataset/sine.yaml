@@ -1,0 +1,3 @@
+# Generated: a noisy sine.
+defaults: [file, _self_]
+builtin: sine

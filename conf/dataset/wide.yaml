@@ -1,0 +1,3 @@
+# Generated: more inputs than rows.
+defaults: [file, _self_]
+builtin: wide
