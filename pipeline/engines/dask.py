@@ -142,12 +142,10 @@ class Dask(Engine):
 
     def _wait(self, future: Any) -> None:
         """Dask would wait for ever on a cluster that has lost its last worker."""
-        from distributed import wait
-
         client, last_seen = self._connection.client, time.monotonic()
         while not future.done():
             with suppress(TimeoutError):
-                wait(future, timeout=1)
+                future.exception(timeout=1)
                 break
             if client.status == "running" and client.nthreads():
                 last_seen = time.monotonic()

@@ -16,17 +16,22 @@ _SHAPES = {
     "%m": r"\d\d?",
     "%d": r"\d\d?",
     "%B": "[A-Za-z]{3,9}",
+    "%A": "[A-Za-z]{3,9}",
 }
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
     *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
     *("%d.%m.%y", "%d/%m/%y", "%m/%d/%y"),
     *("%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d%B%Y", "%B %d, %Y", "%B %d %Y"),
+    *("%A, %B %d, %Y", "%A, %d %B %Y", "%A %d %B %Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y"),
 )
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z", "%I:%M:%S %p", "%I:%M %p")
 _TIMES = ("", *(joint + clock for clock in (*_CLOCKS, "%H:%M:%S%.f UTC") for joint in " T"))
-_DATE_LIKE = r"^\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{2,4}(?:$|[ T]\d)"
+_DATE_LIKE = (
+    r"^\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{2,4}(?:$|,?[ T]\d)"
+    r"|^\d\d?\S{0,2} \p{L}{3,10}\.? \d{4}$"
+)
 
 
 def parse_dates(text: pl.Series, pattern: str) -> pl.Series:

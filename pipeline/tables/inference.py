@@ -143,7 +143,7 @@ class _Judge:
             choices = " or ".join(f"dataset.date_format={pattern}" for pattern in patterns)
             return _Doubt(f"{cell}, and no date in it tells the day from the month. Set {choices}.")
         raise InputError(
-            f"{cell}, which looks like a date whose order or century is unclear. Set "
+            f"{cell}, which looks like a date whose spelling or century is unclear. Set "
             "dataset.date_format, such as %d/%m/%y, or list the column in dataset.categorical."
         )
 

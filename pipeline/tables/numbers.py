@@ -7,7 +7,7 @@ import polars as pl
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # A number with something attached: $12, (4.5), 3-, 12 kg, 5%.
-_DECORATED = r"^[-+−(]?\p{Sc}?\s?[-+−]?[.,]?\d(?:[\d.,\s'’]*\d)?\)?-?\s*(\D*[23²³]?)$"
+_DECORATED = r"^[-+−(]?\p{Sc}?\s?[-+−]?[.,]?\d(?:[\d.,\s'’]*\d)?\)?-?\s*(\D*(?:m[23])?)$"
 
 
 @dataclass(frozen=True)

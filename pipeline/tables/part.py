@@ -11,6 +11,8 @@ from pipeline.tables.block import Block
 from pipeline.tables.pieces import Piece, rows_per_part
 from pipeline.tables.reader import Draft, Reader
 
+_MOST_PIECES = 100
+
 
 class Part(Protocol):
     @property
@@ -61,7 +63,7 @@ def gather(pieces: Sequence[Piece], reader: Reader) -> list[Span]:
     group: list[Piece] = []
     first = rows = 0
     for piece in filter(lambda piece: piece.rows, pieces):
-        if group and rows + piece.rows > most:
+        if group and (rows + piece.rows > most or len(group) == _MOST_PIECES):
             spans.append(Span(group, first, rows, reader))
             group, first, rows = [], first + rows, 0
         group.append(piece)

@@ -13,13 +13,13 @@ import polars as pl
 from pipeline.tables.files import File, require_scratch
 
 CELLS_PER_PART = 1_500_000
-_MOST_ROWS = 131_072
+MOST_ROWS = 131_072
 # Each column costs a few microseconds for each part, which would swamp a very wide table.
 _LEAST_ROWS = 128
 
 
 def rows_per_part(width: int) -> int:
-    return min(max(CELLS_PER_PART // max(width, 1), _LEAST_ROWS), _MOST_ROWS)
+    return min(max(CELLS_PER_PART // max(width, 1), _LEAST_ROWS), MOST_ROWS)
 
 
 def spans(rows: int, width: int) -> Iterator[tuple[int, int]]:

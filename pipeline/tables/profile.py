@@ -47,8 +47,9 @@ class Moments:
             high = np.fmax.reduce(values, axis=0, initial=-np.inf)
         else:
             low, high = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
-        origin = np.where(count > 0, low, 0.0)
-        size = np.where(count > 0, high - origin, 0.0)
+        bottom, top = np.where(count > 0, (low, high), 0.0)
+        size = top / 2 - bottom / 2
+        origin = bottom + size
         # Squares overflow or vanish only at extremes, so that others are spared the division.
         unit = np.where((size > 1e120) | ((size < 1e-120) & (size > 0)), size, 1.0)
         is_extreme = (unit != 1).any()
@@ -61,7 +62,7 @@ class Moments:
             if has_gaps:
                 shifted[missing[:, some]] = 0.0
             sums[some], squares[some] = shifted.sum(axis=0), np.vecdot(shifted.T, shifted.T)
-        # Measured from one of the values, the squares exceed their centred sum by a factor of
+        # Measured from mid-range, the squares exceed their centred sum by a factor of
         # the rows at most, so this difference keeps ten digits or more.
         shift = sums / np.maximum(count, 1)
         spread = np.sqrt(np.maximum(squares - shift * sums, 0.0))

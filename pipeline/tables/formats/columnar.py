@@ -17,7 +17,7 @@ PARQUET_SUFFIXES = frozenset({".parquet", ".pq", ".parq"})
 
 # To slice a row group, polars walks all of its pages. Beyond this size that costs more, in time
 # and in mapped memory, than streaming the file once into temporary pieces.
-_LARGEST_SLICED_GROUP = 1 << 21
+LARGEST_SLICED_GROUP = 1 << 21
 _OBJECT = "\0object"
 _FAILURES = (pl.exceptions.PolarsError, OSError, ValueError)
 
@@ -72,7 +72,7 @@ def open_parquet(file: File, scratch: Scratch) -> Contents:
 
             footer = pq.read_metadata(stream)
             groups = [footer.row_group(index).num_rows for index in range(footer.num_row_groups)]
-    if max(groups) > _LARGEST_SLICED_GROUP:
+    if max(groups) > LARGEST_SLICED_GROUP:
         batches = _parquet_batches(file, rows_per_part(len(names)))
         return Contents(names, _unpacked(batches, file, rows, scratch), indexes=indexes)
     pieces = [

@@ -28,6 +28,9 @@ def as_polars(frame: Any) -> pl.DataFrame:
 def _column(values: Any) -> pl.Series:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         return pl.Series(values.to_numpy())
+    if values.dtype.name == "category":
+        levels = pl.Series([None, *map(str, values.cat.categories)], dtype=pl.String)
+        return levels.cast(pl.Categorical).gather(values.cat.codes.to_numpy().astype(int) + 1)
     try:
         return pl.Series(pl.from_pandas(values.rename("")))
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):

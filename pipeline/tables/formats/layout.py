@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -31,6 +32,14 @@ class Record(NamedTuple):
     @property
     def has_number(self) -> bool:
         return any(_NUMBER.fullmatch(cell.strip()) for cell in self.cells)
+
+    @property
+    def numbers(self) -> int:
+        return sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in self.cells)
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        return 2 * self.numbers > self.filled
 
     def matches(self, wanted: Collection[str]) -> int:
         return len({folded(cell) for cell in self.cells}.intersection(wanted))
@@ -81,15 +90,23 @@ class Layout:
         return InputError(
             f"{place} has {counted(len(record.cells), 'field')} where the table has "
             f"{len(self.columns):,}: {listed(record.cells, 6)[:120]}. Mend the line, or set "
-            "dataset.separator, dataset.skip_rows (lines above the table) or dataset.skip_footer "
-            "(rows below it)."
+            "dataset.separator, dataset.columns, dataset.skip_rows (lines above the table) or "
+            "dataset.skip_footer (rows below it)."
         )
 
 
 def find_layout(
-    head: Sequence[Record], dataset: Dataset, wanted: Collection[str], file: str, unit: str
+    head: Sequence[Record],
+    dataset: Dataset,
+    wanted: Collection[str],
+    file: str,
+    unit: str,
+    bare_commas: bool = False,
 ) -> Layout:
-    """`head` holds the first records, and `wanted` the folded names that the run asks for."""
+    """`head` holds the first records, and `wanted` the folded names that the run asks for.
+
+    `bare_commas` says that commas separate the cells and no quotes mark the first as a name.
+    """
     if not head:
         raise InputError(f"{file} has no rows.")
     if dataset.columns:
@@ -101,7 +118,7 @@ def find_layout(
         where = "dataset.columns"
     else:
         above = _header_index(head, wanted, file, unit)
-        names = _header_names(head[above], head[above + 1 :])
+        names = _header_names(head[above], head[above + 1 :], bare_commas)
         titles, first = list(head[:above]), head[above].number + 1
         where = f"{unit.capitalize()} {head[above].number:,} of {file}"
     for name, count in Counter(names).items():
@@ -116,28 +133,31 @@ def find_layout(
 
 def _header_index(head: Sequence[Record], wanted: Collection[str], file: str, unit: str) -> int:
     """The first of the records that most look like a header, above all by holding wanted names."""
+    # Two rows of numbers are data: nothing below them is taken for the header.
+    numeric = (index for index, record in enumerate(head) if record.is_mostly_numbers)
+    reach = next(islice(numeric, 1, None), len(head))
 
     def merit(index: int) -> tuple[int, bool, int]:
         record = head[index]
-        # A header of nothing but numbers can only be told from data by standing first.
-        could_be = index == 0 or not _is_all_numbers(record)
+        # Names that are all numbers can be told from data only by standing first.
+        could_be = index == 0 or record.numbers < record.filled
         return record.matches(wanted) * could_be, not record.has_number, record.filled
 
-    index = max(range(len(head)), key=merit)
+    index = max(range(reach), key=merit)
     header = head[index]
-    numbers = sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in header.cells)
-    if not merit(index)[0] and 2 * numbers > header.filled:
+    if not merit(index)[0] and header.is_mostly_numbers:
         raise InputError(
-            f"{file} has no header that names {listed(sorted(wanted))}: {unit} {header.number:,} "
-            f"holds {listed(header.cells, 4)}. Name its {counted(len(header.cells), 'column')} "
-            "with dataset.columns=[...]."
+            f"{file} has no header that names {listed(sorted(wanted)) or 'its columns'}: {unit} "
+            f"{header.number:,} holds {listed(header.cells, 4)}. Name its "
+            f"{counted(len(header.cells), 'column')} with dataset.columns=[...], or set "
+            "dataset.skip_rows to reach the header."
         )
     return index
 
 
-def _header_names(header: Record, body: Sequence[Record]) -> list[str]:
+def _header_names(header: Record, body: Sequence[Record], bare_commas: bool) -> list[str]:
     names = [cell.strip() for cell in header.cells]
-    if _has_row_names(header, body):
+    if _has_row_names(header, body) and not (bare_commas and _could_be_split_decimals(body)):
         names.insert(0, "")
     lead = next(index for index, name in enumerate(names) if name) - 1
     if lead >= 0 and any(_cell(record, lead) for record in body):
@@ -153,9 +173,15 @@ def _has_row_names(header: Record, body: Sequence[Record]) -> bool:
         all(len(record.cells) == width for record in body)
         and any(record.cells[-1].strip() for record in body)
         and len(set(labels)) == len(labels)
-        # Quotes are gone by now, but measurements with a fraction are not names.
         and not any(_NUMBER.fullmatch(label) and not label.isdigit() for label in labels)
     )
+
+
+def _could_be_split_decimals(body: Sequence[Record]) -> bool:
+    """A column of decimal commas without quotes also makes each row one field too long."""
+    columns = zip(*(record.cells for record in body), strict=True)
+    whole = [all(cell.strip().lstrip("-").isdigit() for cell in cells) for cells in columns]
+    return any(left and right for left, right in pairwise(whole))
 
 
 def _given_names(head: Sequence[Record], columns: Sequence[str]) -> list[str]:
@@ -168,10 +194,6 @@ def _given_names(head: Sequence[Record], columns: Sequence[str]) -> list[str]:
 
 def _cell(record: Record, index: int) -> str:
     return record.cells[index].strip() if index < len(record.cells) else ""
-
-
-def _is_all_numbers(record: Record) -> bool:
-    return all(_NUMBER.fullmatch(cell.strip()) for cell in record.cells if cell.strip())
 
 
 def _has_gap(record: Record) -> bool:

@@ -109,7 +109,9 @@ def open_text(file: File, dataset: Dataset, scratch: Scratch, wanted: Collection
         declared[1] if declared else _find_separator(head, dataset, wanted, file.name)
     )
     records = _head_records(head, separator, wanted, file.name)
-    layout = find_layout(records, dataset, wanted, file.name, "line")
+    quoted_lines = sum(line.startswith('"') for _, line in head)
+    bare_commas = separator == "," and 2 * quoted_lines < len(records)
+    layout = find_layout(records, dataset, wanted, file.name, "line", bare_commas)
     pieces = [
         _TextRange(
             lines=lines,
@@ -229,7 +231,8 @@ def _records(
     except csv.Error:
         if complete:
             raise InputError(
-                f"Line {start:,} of {file} opens a quote that is never closed. Mend the line."
+                f"Line {start:,} of {file} opens a quote that is never closed, or has a cell of "
+                f"over {csv.field_size_limit():,} characters. Mend the line."
             ) from None
 
 

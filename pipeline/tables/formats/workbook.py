@@ -77,7 +77,8 @@ def _choose_sheet(book: Any, dataset: Dataset, wanted: Collection[str], file: st
 
 
 def _grid(book: Any, sheet: str, rows: int | None = None) -> list[list[Any]]:
-    return book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=rows)
+    cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    return cells.to_python(skip_empty_area=False, nrows=rows)
 
 
 def _records(grid: Sequence[Sequence[Any]], dataset: Dataset) -> list[Record]:

@@ -1,0 +1,55 @@
+"""Parquet on an S3-compatible server on loopback."""
+
+import io
+
+import boto3
+import polars as pl
+import pytest
+from moto.server import ThreadedMotoServer
+
+from pipeline.errors import InputError
+from tests.tables.reading import assert_names, read, refusal, table_of, whole
+
+FRAME = pl.DataFrame({"x": range(1000), "y": range(1000, 2000)})
+
+
+@pytest.fixture(scope="module")
+def bucket():
+    """The options that reach the server, and a function that stores a frame in it."""
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy-secret"}
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+    client.create_bucket(Bucket="data")
+
+    def put(key, frame):
+        frame.write_parquet(content := io.BytesIO())
+        client.put_object(Bucket="data", Key=key, Body=content.getvalue())
+
+    put("sales/a.parquet", FRAME[:400])
+    put("sales/b.parquet", FRAME[400:])
+    yield keys | {"aws_endpoint_url": endpoint, "aws_region": "us-east-1", "allow_http": True}, put
+    server.stop()
+
+
+@pytest.mark.parametrize("path", ["s3://data/sales/", "s3://data/sales/*.parquet"])
+def test_a_prefix_or_a_glob(bucket, small_parts, path):
+    assert read(path, storage_options=bucket[0]) == FRAME.to_dict(as_series=False)
+
+
+def test_rows_are_placed_and_a_change_is_noticed(bucket):
+    options, put = bucket
+    put("one.parquet", FRAME)
+    table = table_of("s3://data/one.parquet", storage_options=options)
+    assert table.place(4) == "row 5 of s3://data/one.parquet"
+    assert table.digest() == table_of(FRAME).digest()
+    put("one.parquet", pl.concat([FRAME, FRAME]))
+    with pytest.raises(InputError, match="changed"):
+        whole(table, "targets")
+
+
+def test_a_missing_object_is_refused_without_the_keys(bucket):
+    message = refusal("s3://data/none.parquet", storage_options=bucket[0])
+    assert_names(message, "s3://data/none.parquet")
+    assert "dummy" not in message
