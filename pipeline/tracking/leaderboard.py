@@ -14,8 +14,16 @@ from pipeline.tracking.store import Store
 
 MOST_LINKS = 8
 
-_PARAMS = ("basis", "solver")
-_METRICS = ("loo_rmse", "test_rmse", "log10_condition", "orthogonality", "trusted_digits")
+# In pixels. A cell that is too narrow cuts the exponent off a number such as 1.2e-16.
+_COLUMN_WIDTHS = {
+    "params.`basis`": 100,
+    "params.`solver`": 80,
+    "metrics.`loo_rmse`": 175,
+    "metrics.`test_rmse`": 175,
+    "metrics.`log10_condition`": 130,
+    "metrics.`orthogonality`": 195,
+    "metrics.`trusted_digits`": 130,
+}
 
 
 def save_views(store: Store, experiment: str | None) -> list[tuple[str, str]]:
@@ -31,11 +39,10 @@ def save_views(store: Store, experiment: str | None) -> list[tuple[str, str]]:
 def _save_view(store: Store, run: Run) -> str:
     group, experiment_id = run.data.tags[GROUP_TAG], run.info.experiment_id
     view = {
-        "searchFilter": f"tags.`{GROUP_TAG}` = '{group}'",
-        "selectedColumns": [
-            *(f"params.`{name}`" for name in _PARAMS),
-            *(f"metrics.`{name}`" for name in _METRICS),
-        ],
+        "searchFilter": f"tags.`{GROUP_TAG}` = '{group}' AND attributes.status = 'FINISHED'",
+        "selectedColumns": list(_COLUMN_WIDTHS),
+        "columnOrder": list(_COLUMN_WIDTHS),
+        "columnWidths": _COLUMN_WIDTHS | {"attributes.`Run Name`": 300},
         "orderByKey": "metrics.`loo_rmse`",
         "orderByAsc": True,
     }

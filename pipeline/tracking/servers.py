@@ -35,6 +35,7 @@ def running_ui(uri: str, host: str, port: int) -> Iterator[subprocess.Popen[byte
     command += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
     settings = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONWARNINGS": "ignore",
         # Not an argument, where other users of the machine could read its password.
         "MLFLOW_BACKEND_STORE_URI": uri,
     }

@@ -1,5 +1,6 @@
 """Open an MLflow store, creating it safely if it is embedded and new."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -132,6 +133,7 @@ def _create(file: Path) -> None:
 def _migrate(file: Path) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
     SqlAlchemyStore(sqlite_uri(file), file.with_name("mlruns").as_uri()).engine.dispose()
 
 
