@@ -1,0 +1,76 @@
+"""Types and small operations that the whole core shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+EPS = float(np.finfo(np.float64).eps)
+
+MAX_TERMS = 6_000
+"""The most terms for which M×M matrices are formed: 288 MB each."""
+MAX_WIDE_CELLS = 200_000_000
+"""The most entries of a Φ with fewer rows than terms, which is held whole: 1.6 GB."""
+
+
+def column_squares(matrix: Array) -> Array:
+    return np.einsum("ij,ij->j", matrix, matrix)
+
+
+def row_squares(matrix: Array) -> Array:
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def column_norms(matrix: Array) -> Array:
+    return np.sqrt(column_squares(matrix))
+
+
+def nonzero(values: Array) -> Array:
+    """The values with 1 in place of 0: a divisor that leaves empty columns alone."""
+    return values + (values == 0)
+
+
+def power_of_two(values: Array) -> Array:
+    """The least power of two above each value. Scaling by it rounds nothing."""
+    return np.ldexp(1.0, np.frexp(values)[1])
+
+
+def invert_triangle(upper: Array) -> Array:
+    """The inverse of an upper triangle, by halves, in a third of a general inverse's work."""
+    half = len(upper) // 2
+    if half < 48:
+        return np.linalg.inv(upper)
+    inverse = np.zeros_like(upper)
+    top = inverse[:half, :half] = invert_triangle(upper[:half, :half])
+    bottom = inverse[half:, half:] = invert_triangle(upper[half:, half:])
+    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
+    return inverse
+
+
+class Staircase:
+    """A right-hand factor cut into panels of columns, each without its trailing zero rows.
+
+    A product with a triangle then takes little more than half the work, and NumPy's `matmul`,
+    unlike SciPy's `trmm`, lets other threads run meanwhile.
+    """
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        width = matrix.shape[1]
+        step = max(48, -(-width // 128) * 16)
+        self.panels = []
+        for start in range(0, width, step):
+            stop = start + step if start + step + step // 2 < width else width
+            used = np.flatnonzero(matrix[:, start:stop].any(axis=1))
+            depth = used[-1] + 1 if len(used) else 1
+            self.panels.append((start, stop, np.asfortranarray(matrix[:depth, start:stop])))
+            if stop == width:
+                break
+
+    def after(self, left: Array) -> Array:
+        """left @ matrix."""
+        product = np.empty((len(left), self.matrix.shape[1]), order="F")
+        for start, stop, panel in self.panels:
+            np.matmul(left[:, : len(panel)], panel, out=product[:, start:stop])
+        return product

@@ -1,0 +1,101 @@
+"""The change of basis w = Tθ, from the coefficients that are fitted to the weights reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from pipeline.core.arrays import Array
+from pipeline.core.doubled import Doubled, Sliced
+
+_WIDEST_EXPONENT = 450
+
+
+@dataclass(frozen=True)
+class Change:
+    """T = diag(2^exponents)·T̂, where T̂ is the identity outside its `mixed` rows.
+
+    With the powers of two kept apart, ŵ = T̂θ stays in range even when w, the weight of x⁵ for x
+    near 1e100, does not. The methods below work with T̂.
+    """
+
+    exponents: Array
+    mixed: Array
+    rows: Doubled
+
+    @staticmethod
+    def scaling(exponents: Array) -> "Change":
+        nothing = np.empty((0, len(exponents)))
+        return Change(exponents, np.empty(0, dtype=np.intp), Doubled(nothing, nothing))
+
+    @staticmethod
+    def of(entries: Mapping[int, Mapping[int, Fraction]], width: int) -> "Change":
+        """From the exact entries of T, by row and column. Rows not given are the identity's."""
+        exponents = np.zeros(width, dtype=np.int64)
+        mixed = {}
+        for index, row in entries.items():
+            exponent = max(map(_exponent, row.values()))
+            exponents[index], unit = exponent, Fraction(2) ** exponent
+            if row != {index: unit}:
+                mixed[index] = {column: value / unit for column, value in row.items()}
+        rows = Doubled.of(np.zeros((len(mixed), width)))
+        for place, index in enumerate(sorted(mixed)):
+            for column, value in mixed[index].items():
+                rows.high[place, column] = high = float(value)
+                rows.low[place, column] = value - Fraction(high)
+        return Change(exponents, np.array(sorted(mixed), dtype=np.intp), rows)
+
+    @property
+    def units(self) -> Array:
+        """2^exponents, held within the range where its square is finite."""
+        return np.ldexp(1.0, np.clip(self.exponents, -_WIDEST_EXPONENT, _WIDEST_EXPONENT))
+
+    def in_units(self, scaled: Array) -> Array:
+        """w from ŵ."""
+        with np.errstate(over="ignore"):
+            return np.ldexp(scaled, self.exponents[:, None])
+
+    def apply(self, coefficients: Doubled | Array) -> Array:
+        """T̂θ, rounded once: monomial weights are small differences of large numbers."""
+        if not len(self.mixed):
+            return coefficients.high if isinstance(coefficients, Doubled) else coefficients
+        exact = Doubled.of(coefficients)
+        scaled = exact.high.copy()
+        scaled[self.mixed] = (Sliced.of(self.rows) @ exact).high
+        return scaled
+
+    def bound(self, errors: Array) -> Array:
+        """|T̂| times a non-negative matrix."""
+        spread = errors.copy()
+        spread[self.mixed] = np.abs(self.rows.high) @ errors
+        return spread
+
+    def undo(self, scaled: Array) -> Array:
+        """T̂⁻¹ŵ."""
+        coefficients = scaled.copy()
+        coefficients[self.mixed] = 0
+        known = scaled[self.mixed] - self.rows.high @ coefficients
+        coefficients[self.mixed] = self._mixed_inverse() @ known
+        return coefficients
+
+    def to_terms(self, columns: Array) -> Array:
+        """XT̂⁻¹: turns the columns of B, or of its R, into those of Φ·diag(2^exponents)."""
+        if not len(self.mixed):
+            return columns
+        mixed = columns[:, self.mixed] @ self._mixed_inverse()
+        terms = columns - mixed @ self.rows.high
+        terms[:, self.mixed] = mixed
+        return terms
+
+    def matrix(self) -> Doubled:
+        whole = Doubled.of(np.eye(len(self.exponents)))
+        whole[self.mixed] = self.rows
+        return whole
+
+    def _mixed_inverse(self) -> Array:
+        return np.linalg.inv(self.rows.high[:, self.mixed])
+
+
+def _exponent(value: Fraction) -> int:
+    return value.numerator.bit_length() - value.denominator.bit_length()

@@ -1,0 +1,117 @@
+"""The data, compressed: R and Qᵀy such that ‖y − Bθ‖² = ‖Qᵀy − Rθ‖² + leftover for every θ."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from pipeline.core.arrays import EPS, Array, column_norms, column_squares, nonzero
+from pipeline.core.tiles import Tile
+
+Route = Literal["gram", "preconditioned gram", "householder", "gathered"]
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The SVD USVᵀ of R with unit columns, as S, Vᵀ and UᵀQᵀy."""
+
+    values: Array
+    right: Array
+    rotated: Array
+
+    @property
+    def condition(self) -> float:
+        return float(self.values[0] / self.values[-1]) if self.values[-1] > 0 else np.inf
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`r` is upper triangular, except that the route "gathered" holds the rows themselves."""
+
+    r: Array
+    qty: Array
+    leftover: Array
+    rows: int
+    total_weight: float
+    route: Route
+
+    @staticmethod
+    def gathered(tile: Tile) -> "Factor":
+        matrix, targets = tile.whiten(tile.dense()), tile.whiten(tile.targets)
+        leftover = np.zeros(targets.shape[1])
+        return Factor(matrix, targets, leftover, len(tile), tile.total_weight, "gathered")
+
+    @staticmethod
+    def of(tile: Tile) -> "Factor":
+        return Factor.gathered(tile).triangular()
+
+    @property
+    def width(self) -> int:
+        return self.r.shape[1]
+
+    def triangular(self) -> "Factor":
+        """The same problem after Householder QR of [r | qty]."""
+        width = self.width
+        both = np.empty((len(self.r), width + self.qty.shape[1]), order="F")
+        both[:, :width], both[:, width:] = self.r, self.qty
+        upper = np.linalg.qr(both, mode="r")
+        return replace(
+            self,
+            r=upper[:width, :width],
+            qty=upper[:width, width:],
+            leftover=self.leftover + column_squares(upper[width:, width:]),
+            route="householder" if self.route == "gathered" else self.route,
+        )
+
+    def merge(self, other: "Factor") -> "Factor":
+        """The factor of both sets of rows."""
+        return Factor(
+            np.vstack([self.r, other.r]),
+            np.vstack([self.qty, other.qty]),
+            self.leftover + other.leftover,
+            self.rows + other.rows,
+            self.total_weight + other.total_weight,
+            self.route,
+        ).triangular()
+
+    def of_columns(self, columns: Array) -> "Factor":
+        """The factor of a model with only these columns. It needs no pass over the data."""
+        if np.array_equal(columns, np.arange(self.width)):
+            return self
+        return replace(self, r=self.r[:, columns]).triangular()
+
+    @cached_property
+    def norms(self) -> Array:
+        """The norm of each column of B, with 1 for an empty one."""
+        return nonzero(column_norms(self.r))
+
+    @cached_property
+    def target_norms(self) -> Array:
+        return np.sqrt(column_squares(self.qty) + self.leftover)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        unit = self.r / self.norms
+        if self.route == "gram" and self.width > 32 and len(unit) == self.width:
+            # This R has been squared once already, so the faster symmetric solver loses nothing.
+            squares, vectors = np.linalg.eigh(unit.T @ unit)
+            values, right = np.sqrt(np.maximum(squares[::-1], 0)), vectors.T[::-1].copy()
+            return Spectrum(values, right, right @ (unit.T @ self.qty) / nonzero(values)[:, None])
+        left, values, right = np.linalg.svd(unit, full_matrices=False)
+        return Spectrum(values, right, left.T @ self.qty)
+
+    @property
+    def resolution(self) -> float:
+        """Below this share of the largest singular value, R cannot tell a direction from nothing.
+
+        Rounding errors add up like √N, and the sums are taken in tiles, which caps their growth.
+        """
+        return EPS * min(max(4 * max(self.rows, self.width) ** 0.5, 16), 4096)
+
+    @property
+    def distortion(self) -> float:
+        """A bound on how far BR⁻¹ is from orthonormal: the rate at which refinement converges."""
+        condition = self.spectrum.condition
+        growth = condition * condition if self.route == "gram" else condition
+        return min(self.resolution / 4 * growth, 0.9)

@@ -1,0 +1,211 @@
+"""Least squares on plain arrays, real or complex: the same core as `fit`, without a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.core.arrays import MAX_WIDE_CELLS, Array, nonzero
+from pipeline.core.change import Change
+from pipeline.core.conditioning import Conditioning
+from pipeline.core.embedding import (
+    as_numbers,
+    complex_columns,
+    real_columns,
+    real_form,
+    require_finite,
+)
+from pipeline.core.factor import Factor
+from pipeline.core.problem import Problem
+from pipeline.core.routes import OutOfRangeError, require_in_range
+from pipeline.core.scoring import curves, simplest_best
+from pipeline.core.solution import Solution
+from pipeline.core.solve import solve
+from pipeline.core.solvers import Solver, Svd
+from pipeline.core.system import System
+from pipeline.core.tiles import HeldRows, Summary, Tile, tile_rows
+from pipeline.engines.local import Local
+from pipeline.errors import InputError
+
+_THREADED_WORK = 1.6e8
+_SMALLEST_NORM = 1e-110
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """The answer to `lstsq`. `weights` has a column for each column of b."""
+
+    weights: Array
+    rank: int
+    trusted_digits: float
+    backward_error: float
+    alpha: float
+    route: str
+    _system: System = field(repr=False)
+    _solution: Solution = field(repr=False)
+    _is_complex: bool = field(repr=False)
+
+    @cached_property
+    def singular_values(self) -> Array:
+        """Of A, largest first. Those that do not count toward the rank are 0."""
+        return Conditioning.of(self._system).singular_values[:: 1 + self._is_complex]
+
+    @cached_property
+    def null_space(self) -> Array:
+        """An orthonormal basis, M×(M − rank), of the vectors that A sends to zero."""
+        width, null, narrowing = (
+            len(self.weights),
+            self._solution.null_space,
+            self._system.narrowing,
+        )
+        if width * (width - self.rank) > MAX_WIDE_CELLS:
+            raise InputError(
+                f"This null space would take {width * (width - self.rank) * 8 / 1e9:,.0f} GB. "
+                "Projector.onto(A.conj().T).complement projects onto it without forming it."
+            )
+        if narrowing is not None:
+            scales = narrowing.diagonal / narrowing.wide.change.units
+            rows = narrowing.span @ narrowing.mix * scales[:, None]
+            basis = np.linalg.qr(rows, mode="complete")[0][:, rows.shape[1] :]
+        elif null is not None:
+            vectors = null.change.in_units(null.terms)
+            order = np.argsort(np.argsort(-np.abs(vectors).max(axis=1)))
+            basis = np.linalg.qr(vectors[np.argsort(order)])[0][order]
+        else:
+            return np.empty((width, 0), dtype=self.weights.dtype)
+        if self._is_complex:
+            basis = np.linalg.svd(complex_columns(basis), full_matrices=False)[0]
+        return basis[:, : width - self.rank]
+
+
+def lstsq(A: ArrayLike, b: ArrayLike, solver: Solver | str = "svd") -> LeastSquares:
+    """The w of least norm that minimises ‖b − Aw‖. No intercept is added."""
+    chosen = Solver.resolve(solver)
+    matrix, targets = _matrix(A), as_numbers(b, "b")
+    if len(targets) != len(matrix) or not targets.size:
+        raise InputError(
+            f"A has shape {matrix.shape} and b {targets.shape}: their rows must match."
+        )
+    columns = targets.reshape(len(targets), -1)
+    is_complex = "c" in (matrix.dtype.kind, targets.dtype.kind)
+    system, target_units = _system(matrix, columns, chosen, is_complex)
+    alpha = _alpha(system, chosen, is_complex)
+    solution = solve(system, chosen, alpha)
+    weights = solution.weights * target_units
+    if is_complex:
+        weights = complex_columns(weights)
+    return LeastSquares(
+        weights if targets.ndim == 2 else weights[:, 0],
+        -(-solution.rank // (1 + is_complex)),
+        solution.trusted_digits,
+        solution.backward_error,
+        alpha,
+        solution.route,
+        system,
+        solution,
+        is_complex,
+    )
+
+
+def pinv(A: ArrayLike) -> Array:
+    """The Moore–Penrose pseudo-inverse, under the same rank rule as `lstsq`."""
+    matrix = _matrix(A)
+    is_complex = matrix.dtype.kind == "c"
+    system, _ = _system(matrix, np.zeros((len(matrix), 1)), Svd(), is_complex, inference=True)
+    problem = system.narrowing.wide if system.narrowing else system.problem
+    whitener = solve(system, Svd()).whitener
+    # AW is orthonormal only to κε. Its own QR takes that error out of A⁺ = W(AW)ᵀ.
+    q, r = np.linalg.qr(problem.rows.gather().matrix @ whitener)
+    inverse = problem.change.in_units(whitener @ np.linalg.solve(r, q.T))
+    return complex_columns(inverse[:, 0::2]) if is_complex else inverse
+
+
+def null_space(A: ArrayLike) -> Array:
+    """An orthonormal basis of the vectors that A sends to zero."""
+    matrix = _matrix(A)
+    return lstsq(matrix, np.zeros(len(matrix))).null_space
+
+
+def _matrix(A: ArrayLike) -> Array:
+    matrix = as_numbers(A, "A")
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(f"A must be a matrix with rows and columns, not of shape {matrix.shape}.")
+    return matrix
+
+
+def _system(
+    matrix: Array, targets: Array, solver: Solver, is_complex: bool, inference: bool = False
+) -> tuple[System, Array | float]:
+    """Factor the arrays as they are. Only if their squares say so, check and rescale them."""
+    tile = Tile(matrix, targets)
+    if is_complex:
+        tile = Tile(real_form(matrix), real_columns(targets))
+    tile.targets = np.asarray(tile.targets, dtype=np.float64)
+    rows, exponents = _ArrayRows(tile), np.zeros(tile.matrix.shape[1], dtype=np.int64)
+    try:
+        factor = solver.factorise(rows)
+        if _in_range(factor, tile):
+            problem = Problem(rows, Change.scaling(exponents), inference=inference)
+            return System.of(problem, solver, factor), 1.0
+    except OutOfRangeError:
+        pass
+    require_finite(matrix, "A")
+    require_finite(targets, "b")
+    exponents = -np.frexp(np.abs(tile.matrix, dtype=np.float64).max(axis=0))[1]
+    units = np.ldexp(0.5, np.frexp(nonzero(np.abs(tile.targets).max(axis=0)))[1])
+    scaled = Tile(np.ldexp(tile.matrix, exponents, dtype=np.float64), tile.targets / units)
+    plain = _ArrayRows(replace(tile, targets=scaled.targets))
+    problem = Problem(
+        _ArrayRows(scaled), Change.scaling(exponents), plain_rows=plain, inference=inference
+    )
+    return System.of(problem, solver), units
+
+
+def _in_range(factor: Factor, tile: Tile) -> bool:
+    """Whether no column overflows, and each that seems to be zero really is."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        norms = np.concatenate([factor.norms, factor.target_norms])
+    if norms.max() < 1 / _SMALLEST_NORM and norms.min() > _SMALLEST_NORM:
+        empty = factor.norms == 1  # What `norms` says of a column whose squares vanish.
+        return not empty.any() or (np.abs(tile.matrix[:, empty]).max(axis=0) > 1e-100).all()
+    require_in_range(norms)
+    return False
+
+
+def _alpha(system: System, solver: Solver, is_complex: bool) -> float:
+    if solver.alphas != "auto" and len(solver.alphas) < 2:
+        return solver.alphas[0] if solver.alphas else 0.0
+    # The two real rows of a complex one leave together, which only GCV is blind to.
+    rows, by = system.problem.rows, "gcv" if is_complex else "loo"
+    (curve,) = curves(rows, [(system, np.arange(rows.width))], solver, by)
+    return float(curve.alphas[simplest_best(curve.scores, curve.effective_df)])
+
+
+@dataclass(frozen=True)
+class _Span:
+    start: int
+    rows: int
+
+
+class _ArrayRows(HeldRows):
+    """Held rows whose passes spread over threads, when there is enough work to pay for them."""
+
+    def fold(
+        self,
+        summarise: Callable[[Tile], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        stage: str,
+        exact: bool = False,
+    ) -> Summary:
+        count, tile = self.count, tile_rows(self.width)
+        if count * self.width * (self.width + 20) < _THREADED_WORK or count < 4 * tile:
+            return super().fold(summarise, merge, stage)
+
+        def of_span(span: _Span) -> Summary:
+            return reduce(merge, map(summarise, self.tiles(span.start, span.start + span.rows)))
+
+        step = tile * min(max(count // (16 * tile), 1), 16)
+        spans = [_Span(start, min(step, count - start)) for start in range(0, count, step)]
+        return Local().reduce(of_span, merge, spans, stage)
