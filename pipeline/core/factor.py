@@ -55,7 +55,7 @@ class Factor:
         width = self.width
         both = np.empty((len(self.r), width + self.qty.shape[1]), order="F")
         both[:, :width], both[:, width:] = self.r, self.qty
-        upper = np.linalg.qr(both, mode="r")
+        upper = np.asarray(np.linalg.qr(both, mode="r"))
         return replace(
             self,
             r=upper[:width, :width],

@@ -49,7 +49,7 @@ class NullSpace:
     @property
     def estimable(self) -> Array:
         """Which weights are the same in every solution."""
-        return ~self.terms.any(axis=1)
+        return np.count_nonzero(self.terms, axis=1) == 0
 
     def excess(self, scaled_weights: Array) -> Array:
         """z such that ŵ − terms·z gives the weights of least norm, the intercept left out."""

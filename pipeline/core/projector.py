@@ -54,7 +54,7 @@ class Projector:
 
     @staticmethod
     def check(matrix: ArrayLike, tolerance: float | None = None) -> ProjectorCheck:
-        """Whether a square matrix is a projector, and an orthogonal one, to a relative tolerance."""
+        """Whether a matrix is a projector, and an orthogonal one, to a relative tolerance."""
         square = as_numbers(matrix, "P")
         require_finite(square, "P")
         if square.ndim != 2 or square.shape[0] != square.shape[1]:

@@ -49,7 +49,7 @@ class Refinement:
         rank, square = self.rank, self.rank.square
         norms, whitener = rank.factor.norms[:, None], rank.whitener
         rate, weakest = square.distortion, square.spectrum.values[-1]
-        coefficients, previous = Doubled.of(start), np.inf
+        coefficients, previous = Doubled.of(start), np.array(np.inf)
         unit = self._unit_roundoff()
         for _ in range(_MOST_PASSES[self.extended]):
             gradient, squares = self.measure(coefficients)

@@ -36,6 +36,7 @@ def curves(
     given = () if solver.alphas == "auto" else solver.alphas or (0.0,)
     paths = [Path.of(system, max(given, default=0.0)) for system, _ in members]
     grids = [np.array(given) if given else path.useful_alphas() for path in paths]
+    sums: Sequence[Array]
     if by == "kfold":
         sums = _fold_squares(rows, members, grids, solver)
     elif paths[0].left is not None:
