@@ -1,0 +1,95 @@
+"""What the fit leaves over, and the rows that weigh most on it."""
+
+from statistics import NormalDist
+
+import numpy as np
+import polars as pl
+
+from pipeline.report import facts
+from pipeline.report.charts import Axis, Chart, Dots, Label, Mark, Rule, colours, figure
+from pipeline.report.markup import Html, columns, html, note, table
+from pipeline.report.sections.target import Target
+from pipeline.report.text import Table, number, share, short
+
+_EDGES = [-np.inf, np.inf]
+_NUMBERED_ROWS = 3
+
+
+def residuals(target: Target) -> Html:
+    fit = target.fit
+    if facts.interpolates(fit):
+        return note("Every row has leverage 1 and a residual of 0, so there is nothing to plot.")
+    influential = facts.of_target(fit.influential, target.name)
+    if facts.is_exact(fit, target.name):
+        return note("The fit is exact. Its residuals are only rounding, and are not plotted.")
+    return columns(
+        _against_fitted(target),
+        _quantiles(target),
+        _leverage(target, influential),
+        _influential(influential),
+    )
+
+
+def _against_fitted(target: Target) -> Html:
+    sampled = target.sampled
+    marks = [Dots(sampled["fitted"], sampled["residual"], colour=colours.DATA), Rule(_EDGES, 0)]
+    return figure(
+        "Residuals against fitted values",
+        Chart(Axis("fitted value"), Axis("residual"), marks),
+        "An even band is right. A curve calls for a richer basis, a funnel for "
+        "inference.errors=hc3.",
+        target.sampling,
+    )
+
+
+def _quantiles(target: Target) -> Html:
+    studentized = target.sampled["studentized"]
+    ordered = np.sort(studentized[np.isfinite(studentized)])
+    if len(ordered) < 2:
+        return note("There are too few spare rows to studentize the residuals for a Q–Q plot.")
+    quantile = NormalDist().inv_cdf
+    expected = [quantile((place + 0.5) / len(ordered)) for place in range(len(ordered))]
+    ends = [expected[0], expected[-1]]
+    marks = [Dots(expected, ordered, colour=colours.DATA), Rule(ends, ends)]
+    return figure(
+        "Normal Q–Q plot",
+        Chart(Axis("normal quantile"), Axis("studentized residual"), marks),
+        "Gaussian noise follows the line. Intervals for new rows rely on that.",
+    )
+
+
+def _leverage(target: Target, influential: pl.DataFrame) -> Html:
+    sampled = target.sampled
+    # A row of leverage 1 has no studentized residual. Its plain residual is 0.
+    x, y = influential["leverage"].to_numpy(), influential["studentized"].fill_null(0).to_numpy()
+    marks: list[Mark] = [
+        Dots(sampled["leverage"], sampled["studentized"], colour=colours.DATA),
+        Rule(_EDGES, 0),
+        Dots(x, y, 7, colour=colours.ACCENT, name="most influential, numbered as in the table"),
+        *(
+            Label(x[place], y[place], str(place + 1), "left", colour=colours.INK)
+            for place in range(min(len(x), _NUMBERED_ROWS))
+        ),
+    ]
+    return figure(
+        "Leverage and influence",
+        Chart(Axis("leverage"), Axis("studentized residual"), marks),
+        "A row moves the fit when it has both unusual inputs and a large residual.",
+    )
+
+
+def _influential(influential: pl.DataFrame) -> Html:
+    rows = [
+        [
+            str(place),
+            short(row["place"], 60),
+            share(row["leverage"]),
+            *(number(row[key], 3) for key in ("studentized", "cooks_distance", "dffits")),
+        ]
+        for place, row in enumerate(influential.iter_rows(named=True), 1)
+    ]
+    header = ["", "row", "leverage", "studentized", "Cook's D", "DFFITS"]
+    return html(
+        table(Table(header, rows, labels=2), "The most influential rows"),
+        note("Of all rows. A Cook's distance near 1 or above deserves a look."),
+    )

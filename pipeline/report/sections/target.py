@@ -1,0 +1,53 @@
+"""One target of a fit, with what several sections need to know of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pipeline.core.arrays import Array
+from pipeline.report.text import short
+
+if TYPE_CHECKING:
+    from pipeline.fitted import Fit
+
+
+@dataclass(frozen=True)
+class Target:
+    fit: Fit
+    index: int
+    sampled: dict[str, Array]
+    """`Fit.influence` and `observed`, for this target and the rows that are drawn."""
+    picked: slice
+    """The rows of the sample that are drawn."""
+
+    @staticmethod
+    def first(fit: Fit, most: int) -> list[Target]:
+        """The first targets. They share out the dots, so that a page's size has a bound."""
+        count = min(len(fit.table.schema.targets), most)
+        picked = slice(None, None, count if len(fit.sample) > 500 else 1)
+        sample = fit.sample[picked]
+        columns = {**fit.influence(sample), "observed": sample.targets}
+        return [
+            Target(
+                fit,
+                index,
+                {key: a if a.ndim == 1 else a[:, index] for key, a in columns.items()},
+                picked,
+            )
+            for index in range(count)
+        ]
+
+    @property
+    def name(self) -> str:
+        return self.fit.table.schema.targets[self.index]
+
+    def heading(self, topic: str) -> str:
+        several = len(self.fit.table.schema.targets) > 1
+        return f"{topic}: {short(self.name)}" if several else topic
+
+    @property
+    def sampling(self) -> str | None:
+        """A sentence, if not all rows are drawn."""
+        drawn, rows = len(self.sampled["fitted"]), self.fit.table.profile.rows
+        return f"The dots are a sample of {drawn:,} of the {rows:,} rows." if drawn < rows else None
