@@ -7,7 +7,7 @@ import polars as pl
 from pipeline.errors import InputError
 from pipeline.tables.dates import MOMENT, in_utc, parse_dates
 from pipeline.tables.gaps import Gaps
-from pipeline.tables.numbers import Notation
+from pipeline.tables.numbers import Notation, is_truth
 from pipeline.tables.pieces import Places
 from pipeline.tables.schema import Kind
 
@@ -55,7 +55,7 @@ class Column:
         if (row := _first_unread(text, numbers)) is None:
             return numbers
         cell = text[row : row + 1]
-        if any(Notation(mark, grouped=True).parse(cell).count() for mark in ".,"):
+        if not is_truth(cell) and any(Notation(mark, True).parse(cell).count() for mark in ".,"):
             cause = "whose marks are ambiguous or unlike the other cells'"
             remedy = "set dataset.decimal to '.' or ',' (the other mark then separates thousands)"
         else:
@@ -90,7 +90,7 @@ class Column:
 
 
 def is_text(cells: pl.Series) -> bool:
-    return cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return isinstance(cells.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -31,6 +31,7 @@ _TIMES = ("", *(joint + clock for clock in (*_CLOCKS, "%H:%M:%S%.f UTC") for joi
 _DATE_LIKE = (
     r"^\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{2,4}(?:$|,?[ T]\d)"
     r"|^\d\d?\S{0,2} \p{L}{3,10}\.? \d{4}$"
+    r"|^(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)-\d\d$"
 )
 
 
@@ -82,9 +83,21 @@ def best_patterns(text: pl.Series) -> list[str]:
         if any(re.match(shape, cell) for cell in probe):
             fits[pattern] = parse_dates(text.filter(text.str.contains(shape)), pattern).count()
     most = max(fits.values(), default=0)
-    if "%y" in "".join(fits) and text.str.contains(r"^\w+\W\w+\W(?:5\d|6[0-8])\b").any():
+    if "%y" in "".join(fits) and _has_unclear_years(text):
         return []
     return [pattern for pattern, count in fits.items() if count == most and 2 * most >= len(text)]
+
+
+def _has_unclear_years(text: pl.Series) -> bool:
+    """Two-digit years may be in either century, or stand first, where they vary less than days."""
+    if text.str.contains(r"^\w+\W\w+\W(?:5\d|6[0-8])\b").any():
+        return True
+    year_first = parse_dates(text.str.replace_all(".", "/", literal=True), "%y/%m/%d")
+    return (
+        not year_first.has_nulls()
+        and text.str.contains(r"^\d\d\W\d\d\W").all()
+        and year_first.dt.year().n_unique() < year_first.dt.day().n_unique()
+    )
 
 
 def looks_like_dates(text: pl.Series) -> bool:

@@ -1,6 +1,6 @@
 """Deciding what each column holds and how it is written, without ever guessing between two."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -11,19 +11,23 @@ from pipeline.tables.dataset import Dataset
 from pipeline.tables.dates import best_patterns, looks_like_dates, parse_dates
 from pipeline.tables.gaps import Gaps
 from pipeline.tables.numbers import Notation, is_doubtful, looks_numeric, proven_notation
-from pipeline.tables.pieces import Held, Piece, Places
+from pipeline.tables.pieces import Held, Places
 from pipeline.tables.schema import Kind
+from pipeline.tables.source import Source
 
 
 @dataclass(frozen=True)
 class _Doubt:
-    """The cells seen so far leave the question open. Without a message, there were no cells."""
+    """The cells seen so far leave the question open."""
 
     message: str | None = None
+    """Why they are ambiguous, if they are."""
+    so_far: Column | None = None
+    """A reading that is right for them, whichever way later cells decide."""
 
 
 def infer_columns(
-    pieces: Iterable[Piece], kinds: Mapping[str, Kind | None], dataset: Dataset, gaps: Gaps
+    source: Source, kinds: Mapping[str, Kind | None], dataset: Dataset, gaps: Gaps
 ) -> dict[str, Column]:
     """Read on only while a column is in doubt. A column with no values at all is left out.
 
@@ -31,18 +35,21 @@ def infer_columns(
     """
     columns: dict[str, Column] = {}
     doubts = dict.fromkeys(kinds, _Doubt())
-    for piece in pieces:
+    for piece in source.pieces:
         if not doubts:
             break
-        for name, found in _Judge(piece.read(list(doubts)), dataset, gaps).all(kinds).items():
+        judge = _Judge(piece.read(list(doubts)), dataset, gaps)
+        for name, found in judge.all(kinds, source.has_semicolons).items():
             if isinstance(found, Column):
                 columns[name] = found
                 del doubts[name]
-            elif doubts[name].message is None:
+            elif doubts[name].message is None and found != _Doubt():
                 doubts[name] = found
-    for doubt in doubts.values():
+    for name, doubt in doubts.items():
         if doubt.message:
             raise InputError(doubt.message)
+        if doubt.so_far:
+            columns[name] = doubt.so_far
     return columns
 
 
@@ -55,22 +62,35 @@ class _Judge:
         self._dataset = dataset
         self._gaps = gaps
 
-    def all(self, kinds: Mapping[str, Kind | None]) -> dict[str, Column | _Doubt]:
+    def all(self, kinds: Mapping[str, Kind | None], semicolons: bool) -> dict[str, Column | _Doubt]:
         found = {name: self._judge(cells, kinds[name]) for name, cells in self._cells.items()}
-        if self._dataset.decimal or not any(
-            isinstance(column, Column) and column.notation.decimal == ","
-            for column in found.values()
-        ):
+        if self._dataset.decimal:
             return found
-        return {name: self._among_commas(name, column) for name, column in found.items()}
+        columns = (column for column in found.values() if isinstance(column, Column))
+        numbers = [column for column in columns if column.kind == "number"]
+        if any(column.notation.decimal == "," for column in numbers):
+            return {name: self._among_commas(name, column) for name, column in found.items()}
+        return found | self._doubts_about_points(numbers) if semicolons else found
+
+    def _doubts_about_points(self, numbers: list[Column]) -> dict[str, _Doubt]:
+        """Those who separate cells with semicolons mostly separate thousands with points."""
+        doubts = {}
+        for column in numbers:
+            if is_text(cells := self._cells[column.name]):
+                text = self._gaps.cleaned(cells)
+                if proven_notation(text) == PLAIN:
+                    return {}
+                if not column.notation.grouped and (doubt := self._doubt_about(text, ".")):
+                    doubts[column.name] = doubt
+        return doubts
 
     def _judge(self, cells: pl.Series, kind: Kind | None) -> Column | _Doubt:
         name, dtype = cells.name, cells.dtype
         if cells.null_count() == len(cells) or (dtype.is_float() and _is_all_nan(cells)):
             return _Doubt()
-        if kind == "category" or (kind is None and dtype in (pl.Categorical, pl.Enum)):
+        if kind == "category" or (kind is None and isinstance(dtype, pl.Categorical | pl.Enum)):
             return Column(name, "category")
-        if kind != "number" and dtype in (pl.Date, pl.Datetime):
+        if kind != "number" and isinstance(dtype, pl.Date | pl.Datetime):
             return Column(name, "date")
         if kind != "number" and self._follows_date_format(cells, kind):
             return Column(name, "date", date_pattern=str(self._dataset.date_format))
@@ -140,6 +160,8 @@ class _Judge:
         if len(patterns) == 1:
             return Column(text.name, "date", date_pattern=patterns[0])
         if patterns:
+            if parse_dates(text, patterns[0]).equals(parse_dates(text, patterns[1])):
+                return _Doubt(so_far=Column(text.name, "date", date_pattern=patterns[0]))
             choices = " or ".join(f"dataset.date_format={pattern}" for pattern in patterns)
             return _Doubt(f"{cell}, and no date in it tells the day from the month. Set {choices}.")
         raise InputError(

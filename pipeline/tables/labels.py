@@ -35,16 +35,17 @@ class Labels:
 
 def spelled(cells: pl.Series, gaps: Gaps) -> pl.Series:
     """One spelling for a level, whether it arrives as 1, 1.0 or " 1"."""
-    text = gaps.cleaned(cells.cast(pl.String)).str.normalize("NFC")
+    text = gaps.cleaned(cells.cast(pl.String))
     if gaps.numbers:
         stand_in = text.cast(pl.Float64, strict=False).is_in(gaps.numbers)
         text = text.set(stand_in.fill_null(False), None)
-    return text.str.replace(r"^(-?\d+)\.0+$", "$1")
+    tidied = pl.first().str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+    return text.to_frame().select(tidied.str.replace(r"^(-?\d+)\.0+$", "$1")).to_series()
 
 
 def likeness(level: str) -> str:
     """Equal for levels that are probably one, typed in two ways."""
-    return " ".join(folded(level).split()).strip(".\0\u200b\ufeff")
+    return folded(level).strip(".\0\u200b\ufeff")
 
 
 def in_natural_order(levels: Iterable[str]) -> list[str]:

@@ -9,8 +9,8 @@ from pipeline.errors import InputError, did_you_mean
 
 
 def folded(text: str) -> str:
-    """Equal for spellings that differ only in letter case, padding or Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    """Equal for spellings that differ only in letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def listed(names: Sequence[object], most: int = 8) -> str:

@@ -6,8 +6,10 @@ import polars as pl
 
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 _TRUTHS = {"true": 1.0, "false": 0.0}
-# A number with something attached: $12, (4.5), 3-, 12 kg, 5%.
-_DECORATED = r"^[-+−(]?\p{Sc}?\s?[-+−]?[.,]?\d(?:[\d.,\s'’]*\d)?\)?-?\s*(\D*(?:m[23])?)$"
+# A number with something attached: $12, (4.5), 3-, 12 kg, 5%, '7.
+_DECORATED = r"^[-+−(']?\p{Sc}?\s?[-+−]?[.,]?\d(?:[\d.,\s'’]*\d)?\)?-?\s*(\D*(?:m[23])?)$"
+# Whatever stands around it, a fraction is a measurement: <0.5, EUR 1.50, 2.5M, 1,5E-3.
+_MEASURED = r"^(?:[<>≤≥~≈]=?|[A-Z]{3} )?\s?[-+−]?\d+[.,]\d+(?:[eEdD][-+]?\d+|\s?[^\d\s]{0,2})$"
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class Notation:
 
     def parse(self, text: pl.Series) -> pl.Series:
         """Correctly rounded, and null where a cell is not a number in this notation."""
-        text = text.str.replace_all("−", "-", literal=True)
+        # Fortran writes the exponent of a double with a D.
+        text = text.str.replace_many(["−", "D+", "D-"], ["-", "E+", "E-"])
         other = "," if self.decimal == "." else r"\."
         mark = f"(?:{_SPACES}|{other})" if self.grouped else _SPACES
         if text.str.contains(mark).any():
@@ -43,7 +46,7 @@ def looks_numeric(text: pl.Series) -> bool:
     # Codes such as 1a, 1b, 2c and ranks such as 1st, 2nd have no one unit.
     with_unit = units.is_not_null() if units.drop_nulls().n_unique() == 1 else units.eq_missing("")
     numeric = with_unit | text.cast(pl.Float64, strict=False).is_not_null()
-    numeric |= text.str.contains(r"^[-+]?\d+,\d+[eE][-+]?\d+$")
+    numeric |= text.str.contains(_MEASURED)
     words = text.filter(~numeric)
     return 2 * len(words) <= len(text) or 2 * words.n_unique() <= text.n_unique() or is_truth(text)
 

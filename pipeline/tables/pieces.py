@@ -119,6 +119,7 @@ class Contents:
     notes: Sequence[str] = ()
     indexes: Sequence[str] = ()
     """Columns that the file itself marks as an index."""
+    has_semicolons: bool = False
 
 
 def cut_frame(frame: pl.DataFrame) -> Contents:

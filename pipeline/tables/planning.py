@@ -26,7 +26,7 @@ def reader_for_fit(
 ) -> tuple[Reader, list[str]]:
     """The reader, and notes on the columns that it leaves out."""
     roles, gaps = Roles.for_fit(source, dataset, split, cluster), Gaps.of(dataset)
-    found = infer_columns(source.pieces, roles.kinds, dataset, gaps)
+    found = infer_columns(source, roles.kinds, dataset, gaps)
     notes = list(source.notes)
     if dataset.features is None:
         if indexes := sorted(source.indexes.difference(roles.kinds)):
@@ -59,7 +59,7 @@ def reader_for_new_rows(
     source: Source, dataset: Dataset, schema: Schema, keep_frame: bool
 ) -> Reader:
     roles, gaps = Roles.for_new_rows(source, dataset, schema), Gaps.of(dataset)
-    found = infer_columns(source.pieces, roles.kinds, dataset, gaps)
+    found = infer_columns(source, roles.kinds, dataset, gaps)
     # A model of the mean alone reads no column, but still has to count the rows.
     counting = {} if roles.kinds else {name: Column(name, "category") for name in source.names[:1]}
     return Reader(

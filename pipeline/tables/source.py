@@ -26,7 +26,7 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"}
 _SUFFIXES = PARQUET_SUFFIXES | _ARROW | _JSON_LINES | _WORKBOOKS | _TEXT
 _UNREAD = {".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".sav", ".dta", ".rds", ".pdf"}
-_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames")
+_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames|\.\.\.1")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Source:
     indexes: frozenset[str]
     """Columns that hold row names or a pandas index."""
     files: Sequence[File]
+    has_semicolons: bool
 
     def digest(self) -> str:
         """Of every byte of the files, or else of every value."""
@@ -107,7 +108,7 @@ def open_source(
         # Its cells decide how all are read. Keeping them spares parsing them a second time.
         pieces[0] = replace(pieces[0].read(names), is_text=True)
     title = dataset.origin if others else title
-    return Source(title, names, pieces, notes, frozenset(indexes), files)
+    return Source(title, names, pieces, notes, frozenset(indexes), files, first.has_semicolons)
 
 
 def _require_same_columns(

@@ -58,6 +58,12 @@ SAME = {
     "padded quotes": each_line(lambda line: '"' + line.replace(",", '", "') + '"'),
     "R row names": lines(HEADER, *(f'"{at}",{row}' for at, row in enumerate(ROWS, 1))),
     "pandas index": lines("," + HEADER, *(f"{at},{row}" for at, row in enumerate(ROWS))),
+    "pandas index, saved twice": lines(
+        ",Unnamed: 0," + HEADER, *(f"{at},{at},{row}" for at, row in enumerate(ROWS))
+    ),
+    "index of two levels": lines(",," + HEADER, *(f"a,{at},{row}" for at, row in enumerate(ROWS))),
+    "no-break space": CLEAN.replace(" ", "\u00a0"),
+    "Fortran exponent": CLEAN.replace("4.125", "0.4125D+01"),
     "typographic minus": CLEAN.replace("-", "−"),
     "exponent": CLEAN.replace("4.125", "4125E-3"),
     "decomposed accent": CLEAN.replace("ö", "o\u0308"),
@@ -78,6 +84,16 @@ REFUSED = {
     "nameless column": (CLEAN.replace("city", ""), "line 2", "no name", "dataset.columns"),
     "total": (CLEAN + "6.375,Total,108.5\n", "line 6", "total", "dataset.skip_footer=1"),
     "unlabelled total": (CLEAN + "6.375,,108.5\n", "line 6", "sums", "dataset.skip_footer=1"),
+    "rounded total": (CLEAN + "6.38,,108.5\n", "line 6", "sums", "dataset.skip_footer=1"),
+    "total of something": (CLEAN + "1,Total sales,108.5\n", "line 6", "dataset.skip_footer=1"),
+    "header short of its last name": ("x,y\n10,2.5,3.5\n23,3.5,4.5\n7,1.5,1.5\n", "3 fields"),
+    "aligned with tabs": ("length\ty\n1\t\t3\n2\t\t4\n", "line 2", "dataset.separator"),
+    "detection limits": ("x,y\n<0.5,1\n<0.1,2\n<0.2,3\n1.5,2\n", "'<0.5'", "line 2"),
+    "mixed units": ("x,y\n1.5 kg,1\n250.5 g,2\n1.5 kg,4\n", "'1.5 kg'", "line 2"),
+    "currency code": ("x,y\nEUR 1.50,1\nEUR 2.50,2\n", "'EUR 1.50'", "line 2"),
+    "point among semicolons": ("x;y\n987;1\n12.000;2\n", "'12.000'", "line 3", "dataset.decimal"),
+    "year first or last": ("x,y\n24/01/15,1\n24/02/16,2\n", "line 2", "dataset.date_format"),
+    "month and day or year": ("x,y\nJan-24,1\nFeb-24,2\n", "line 2", "dataset.date_format"),
     "note below": (CLEAN + "Source: a survey\n", "line 6", "dataset.skip_footer"),
     "stray word": (CLEAN.replace("-2.25", "oops"), "'x'", "'oops'", "line 3"),
     "stray target": (CLEAN.replace("31", "high"), "'y'", "'high'", "line 4"),
@@ -135,7 +151,8 @@ def test_a_setting_settles_it(saved, content, settings):
         (["1,234", "7"], {"decimal": "."}, [1234, 7]),
         (["1,234", "7"], {"decimal": ","}, [1.234, 7]),
         (["1.234", "7"], {"decimal": ","}, [1234, 7]),
-        (["1.234", "7"], {}, [1.234, 7]),
+        (["1.234", "7.5"], {}, [1.234, 7.5]),
+        (["1.234", "7.000.000"], {}, [1234, 7e6]),
         (["1,234", "2,500.5"], {}, [1234, 2500.5]),
         (["1.234", "2.500,5"], {}, [1234, 2500.5]),
         (["1\u00a0234,5", "0,125"], {}, [1234.5, 0.125]),
@@ -147,8 +164,17 @@ def test_notations(saved, cells, settings, numbers):
     assert read(saved(lines("x;y", *(f"{cell};1" for cell in cells))), **settings)["x"] == numbers
 
 
-def test_decimal_commas_in_one_column_settle_another(saved):
-    assert read(saved("x;y\n1,234;0,5\n2,345;1,5\n"))["x"] == [1.234, 2.345]
+@pytest.mark.parametrize("mark", ",.")
+def test_the_decimal_mark_of_one_column_settles_another(saved, mark):
+    assert read(saved("x;y\n1,234;0,5\n2,345;1,5\n".replace(",", mark)))["x"] == [1.234, 2.345]
+
+
+def test_dates_that_read_the_same_both_ways_are_not_ambiguous(saved):
+    assert read(saved("x,y\n1/1/1970,1\n1/1/1971,2\n"))["x"] == [0, 365]
+
+
+def test_a_name_wrapped_over_two_lines_can_be_typed_on_one(saved):
+    assert read(saved('"area\n(m2)",z,y\n1,2,3\n'), features=["area (m2)"])["area\n(m2)"] == [1]
 
 
 @pytest.mark.parametrize(

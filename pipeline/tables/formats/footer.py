@@ -11,9 +11,11 @@ from pipeline.tables.pieces import Places
 
 _TOTAL = re.compile(
     r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|mean"
-    r"|итого|合计|合計)\s*(:|\(.*\))?"
+    r"|итого|合计|合計)\s*(:|\(.*\))?|(grand )?total .+"
 )
 _LAST_ROWS = 3
+# A spreadsheet adds up the exact values, and then saves each of them rounded.
+_ROUNDING = 1e-3
 
 
 def without_footer(records: list[Record], rows: int | None) -> list[Record]:
@@ -53,7 +55,7 @@ def _sums(frame: pl.DataFrame) -> str | None:
         if not np.isfinite(values[-1]):
             continue
         above = values[:-1][np.isfinite(values[:-1])]
-        if not np.isclose(above.sum(), values[-1], rtol=1e-6, atol=0):
+        if not np.isclose(above.sum(), values[-1], rtol=_ROUNDING, atol=0):
             return None
         sums += int(np.count_nonzero(above)) >= (2 if blanks else 4)
     return "its numbers are the sums of their columns" if sums and sums + blanks >= 2 else None

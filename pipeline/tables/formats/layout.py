@@ -101,11 +101,11 @@ def find_layout(
     wanted: Collection[str],
     file: str,
     unit: str,
-    bare_commas: bool = False,
+    unquoted: str | None = None,
 ) -> Layout:
     """`head` holds the first records, and `wanted` the folded names that the run asks for.
 
-    `bare_commas` says that commas separate the cells and no quotes mark the first as a name.
+    `unquoted` is the separator of a text file in which no quotes mark the first cell as a name.
     """
     if not head:
         raise InputError(f"{file} has no rows.")
@@ -114,12 +114,12 @@ def find_layout(
         above = next((index for index, record in enumerate(head) if record.has_number), 0)
         # Only what cannot be a row of data is passed over: a title, or the header being replaced.
         titles = [record for record in head[:above] if not _has_gap(record)]
-        first = titles[-1].number + 1 if titles else head[0].number
+        first = _below(titles[-1], head) if titles else head[0].number
         where = "dataset.columns"
     else:
         above = _header_index(head, wanted, file, unit)
-        names = _header_names(head[above], head[above + 1 :], bare_commas)
-        titles, first = list(head[:above]), head[above].number + 1
+        names = _header_names(head[above], head[above + 1 :], unquoted)
+        titles, first = list(head[:above]), _below(head[above], head)
         where = f"{unit.capitalize()} {head[above].number:,} of {file}"
     for name, count in Counter(names).items():
         if name and count > 1:
@@ -129,6 +129,11 @@ def find_layout(
             )
     notes = [f"Skipped {counted(len(titles), unit)} above the table in {file}."] if titles else []
     return Layout(file, unit, tuple(names), first, tuple(notes))
+
+
+def _below(record: Record, head: Sequence[Record]) -> int:
+    """Where the next record begins. A quoted cell may run over several lines."""
+    return next((later.number for later in head if later.number > record.number), record.number + 1)
 
 
 def _header_index(head: Sequence[Record], wanted: Collection[str], file: str, unit: str) -> int:
@@ -155,25 +160,34 @@ def _header_index(head: Sequence[Record], wanted: Collection[str], file: str, un
     return index
 
 
-def _header_names(header: Record, body: Sequence[Record], bare_commas: bool) -> list[str]:
+def _header_names(header: Record, body: Sequence[Record], unquoted: str | None) -> list[str]:
+    """Nameless columns on the left are an index, and get the names that pandas gives them."""
     names = [cell.strip() for cell in header.cells]
-    if _has_row_names(header, body) and not (bare_commas and _could_be_split_decimals(body)):
+    if _has_row_names(header, body, unquoted):
         names.insert(0, "")
-    lead = next(index for index, name in enumerate(names) if name) - 1
-    if lead >= 0 and any(_cell(record, lead) for record in body):
-        names[lead] = "Unnamed: 0"
+    spare = (f"Unnamed: 0{f'.{number}' if number else ''}" for number in range(len(names)))
+    for index in range(next(index for index, name in enumerate(names) if name)):
+        if any(_cell(record, index) for record in body):
+            names[index] = next(name for name in spare if name not in names)
     return names
 
 
-def _has_row_names(header: Record, body: Sequence[Record]) -> bool:
-    """R writes a distinct name before each row, and nothing for it in the header."""
-    width = len(header.cells) + 1
+def _has_row_names(header: Record, body: Sequence[Record], unquoted: str | None) -> bool:
+    """R writes a distinct name before each row, and nothing for it in the header.
+
+    A header that lacks its last name looks the same, so bare numbers must count upwards.
+    """
     labels = [record.cells[0].strip() for record in body]
-    return (
-        all(len(record.cells) == width for record in body)
-        and any(record.cells[-1].strip() for record in body)
-        and len(set(labels)) == len(labels)
-        and not any(_NUMBER.fullmatch(label) and not label.isdigit() for label in labels)
+    if (
+        any(len(record.cells) != len(header.cells) + 1 for record in body)
+        or not all(any(_cell(record, index) for record in body) for index in (1, -1))
+        or len(set(labels)) < len(labels)
+        or any(_NUMBER.fullmatch(label) and not label.isdecimal() for label in labels)
+    ):
+        return False
+    numbers = [int(label) for label in labels if label.isdecimal()]
+    return unquoted is None or (
+        numbers == sorted(numbers) and not (unquoted == "," and _could_be_split_decimals(body))
     )
 
 

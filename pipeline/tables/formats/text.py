@@ -110,8 +110,8 @@ def open_text(file: File, dataset: Dataset, scratch: Scratch, wanted: Collection
     )
     records = _head_records(head, separator, wanted, file.name)
     quoted_lines = sum(line.startswith('"') for _, line in head)
-    bare_commas = separator == "," and 2 * quoted_lines < len(records)
-    layout = find_layout(records, dataset, wanted, file.name, "line", bare_commas)
+    unquoted = separator if 2 * quoted_lines < len(records) else None
+    layout = find_layout(records, dataset, wanted, file.name, "line", unquoted)
     pieces = [
         _TextRange(
             lines=lines,
@@ -125,7 +125,7 @@ def open_text(file: File, dataset: Dataset, scratch: Scratch, wanted: Collection
         )
         for lines in ranges
     ]
-    return Contents(layout.columns, pieces, layout.notes)
+    return Contents(layout.columns, pieces, layout.notes, has_semicolons=separator == ";")
 
 
 def _head(ranges: Sequence[Lines], skip: int) -> list[tuple[int, str]]:
