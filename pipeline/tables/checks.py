@@ -31,14 +31,17 @@ Breaches = dict[tuple[str, str], Breach]
 _Rule = tuple[str, pl.Series, Callable[[pl.Expr], pl.Expr]]
 
 
-def check_values(frame: pl.DataFrame, first: int, reader: Reader) -> Breaches:
-    """Every rule that holds row by row: the user's, and that numbers are finite."""
-    return _run(list(_rules(frame, reader)), first)
+def check_values(frame: pl.DataFrame, first: int, reader: Reader, is_valid: bool) -> Breaches:
+    """Every rule that holds row by row. `is_valid` says that only the user's are in doubt."""
+    rules = [] if is_valid else list(_built_in(frame, reader))
+    for name, declared in reader.roles.checks.items():
+        rules += _declared(frame[name], declared, reader)
+    return _run(rules, first) if rules else {}
 
 
 def check_unique(cells: pl.Series) -> Breaches:
     """`cells` is a whole column."""
-    return _run([("must be unique", cells, pl.Expr.is_unique)], first=0)
+    return _run([("must be unique", cells, lambda x: x.is_unique() | x.is_null())], first=0)
 
 
 def refusal(breaches: Breaches, place: Place) -> InputError:
@@ -54,14 +57,12 @@ def refusal(breaches: Breaches, place: Place) -> InputError:
     )
 
 
-def _rules(frame: pl.DataFrame, reader: Reader) -> Iterator[_Rule]:
+def _built_in(frame: pl.DataFrame, reader: Reader) -> Iterator[_Rule]:
     for cells in frame.get_columns():
         if reader.columns[cells.name].kind == "number" and cells.is_infinite().any():
             yield "must be finite", cells, pl.Expr.is_finite
     if reader.roles.row_weight:
         yield "must be 0 or more as a row weight", frame[reader.roles.row_weight], lambda x: x >= 0
-    for name, rules in reader.roles.checks.items():
-        yield from _declared(frame[name], rules, reader)
 
 
 def _declared(cells: pl.Series, rules: Mapping[str, Any], reader: Reader) -> Iterator[_Rule]:
@@ -90,6 +91,8 @@ def _declared(cells: pl.Series, rules: Mapping[str, Any], reader: Reader) -> Ite
                 f"dataset.checks cannot set min or max on the category {cells.name!r}."
             )
         cells = spelled(cells, reader.gaps)
+    elif kind == "number":
+        cells = cells.cast(pl.Float64)
     if rules.get("min") is not None:
         low = like_cells([rules["min"]])[0]
         yield f"must be at least {rules['min']}", cells, lambda x: x >= low
@@ -103,19 +106,30 @@ def _declared(cells: pl.Series, rules: Mapping[str, Any], reader: Reader) -> Ite
 
 
 def _run(rules: list[_Rule], first: int) -> Breaches:
+    """One check of the whole frame, since each costs a millisecond however few its rows."""
     import pandera.polars as pa
 
+    # Plain names, since pandera takes one such as `*` for a pattern.
+    frame = pl.DataFrame({str(index): cells for index, (_, cells, _) in enumerate(rules)})
+    verdicts = [
+        holds(_known(pl.col(str(index)), cells.dtype)).fill_null(True)
+        for index, (_, cells, holds) in enumerate(rules)
+    ]
+    check = pa.Check(lambda data: data.lazyframe.select(pl.all_horizontal(verdicts)))
+    if check(frame.lazy()).check_passed.collect().item():
+        return {}
     breaches: Breaches = {}
-    for rule, cells, holds in rules:
-        # A plain name, since pandera takes one such as `*` for a pattern.
-        frame = (cells.fill_nan(None) if cells.dtype.is_float() else cells).to_frame("value")
-        check = pa.Check(lambda data, holds=holds: data.lazyframe.select(holds(pl.col(data.key))))
-        passed = check(frame.lazy(), "value").check_output.collect().to_series()
-        rows = (~passed & frame["value"].is_not_null()).arg_true()
-        if len(rows):
+    for (rule, cells, _), passed in zip(rules, frame.select(verdicts), strict=True):
+        if not passed.all():
+            rows = (~passed).arg_true()
             shown = [(first + row, _shown(cells[row])) for row in rows[:_EXAMPLES]]
             breaches[cells.name, rule] = Breach(len(rows), tuple(shown))
     return breaches
+
+
+def _known(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Null where a value is missing, which breaks no rule."""
+    return cells.fill_nan(None) if dtype.is_float() else cells
 
 
 def _shown(value: object) -> object:

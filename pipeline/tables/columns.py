@@ -12,6 +12,12 @@ from pipeline.tables.pieces import Places
 from pipeline.tables.schema import Kind
 
 PLAIN = Notation()
+READY: dict[Kind, frozenset[type]] = {
+    "number": frozenset({pl.Float64, pl.Float32, pl.Int64, pl.Int32}),
+    "category": frozenset({pl.String, pl.Categorical, pl.Enum, pl.Int64, pl.Int32}),
+    "date": frozenset(),
+}
+"""The types that need no conversion on the way to a block."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +30,9 @@ class Column:
     def typed(self, cells: pl.Series, gaps: Gaps, places: Places) -> pl.Series:
         """Float64 or moments, null where missing. A category, or a typed column, stays as it is."""
         dtype = cells.dtype
-        if self.kind == "number" and dtype == pl.Float64:
+        if self.kind == "number" and isinstance(dtype, pl.Float64):
             return gaps.without_stand_ins(cells)
-        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
             raise self._wrong_type(cells, places)
         if self.kind == "category":
             return cells

@@ -15,7 +15,7 @@ from pipeline.tables.files import File, require_scratch
 CELLS_PER_PART = 1_500_000
 MOST_ROWS = 131_072
 # Each column costs a few microseconds for each part, which would swamp a very wide table.
-_LEAST_ROWS = 128
+_LEAST_ROWS = 1024
 
 
 def rows_per_part(width: int) -> int:
@@ -73,6 +73,10 @@ class Piece:
         frame = pl.DataFrame([cells.alias(name) for cells, name in zip(own, columns, strict=True)])
         return replace(held, frame=frame)
 
+    def expecting_numbers(self, columns: frozenset[str]) -> Self:
+        """A hint that lets text go straight to floats, where every cell allows it."""
+        return self
+
     def _read(self, columns: Sequence[str]) -> "Held":
         raise NotImplementedError
 
@@ -87,7 +91,7 @@ class Held(Piece):
     frame: pl.DataFrame
 
     def _read(self, columns: Sequence[str]) -> "Held":
-        return self._holding(self.frame[list(columns)])
+        return self._holding(selected(self.frame, columns))
 
     def stored(self, path: Path) -> "Stored":
         require_scratch(path)
@@ -107,7 +111,7 @@ class Stored(Piece):
     def _read(self, columns: Sequence[str]) -> Held:
         require_scratch(self.path)
         with self.path.open("rb") as stream:
-            return self._holding(pl.read_ipc(stream)[list(columns)])
+            return self._holding(selected(pl.read_ipc(stream), columns))
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,12 @@ class Contents:
     indexes: Sequence[str] = ()
     """Columns that the file itself marks as an index."""
     has_semicolons: bool = False
+
+
+def selected(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """By exact name, where `select` would take a name such as `*` for a pattern."""
+    names = list(columns)
+    return frame if names == frame.columns else frame[names]
 
 
 def cut_frame(frame: pl.DataFrame) -> Contents:

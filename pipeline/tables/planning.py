@@ -102,7 +102,9 @@ def plan_parsing(pieces: Sequence[Piece], reader: Reader, scratch: Scratch) -> l
 
 
 def parse(job: Parsing, reader: Reader) -> Piece:
-    held = job.piece.read(reader.needed)
-    if not reader.kept_columns:
+    if reader.kept_columns:
+        held = job.piece.read(reader.needed)
+    else:
+        held = job.piece.expecting_numbers(reader.plain_numbers).read(reader.needed)
         held = replace(held, frame=reader.typed(held))
     return held if job.path is None else held.stored(job.path)

@@ -1,6 +1,6 @@
 """From typed columns to a block of arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from pipeline.errors import InputError, did_you_mean
 from pipeline.tables import hashing
 from pipeline.tables.block import UNSEEN, Block
-from pipeline.tables.columns import Column
+from pipeline.tables.columns import READY, Column
 from pipeline.tables.dates import MICROSECONDS_PER_DAY
 from pipeline.tables.gaps import Gaps
 from pipeline.tables.holdout import Holdout
 from pipeline.tables.labels import Labels, likeness
 from pipeline.tables.names import listed
-from pipeline.tables.pieces import Held
+from pipeline.tables.pieces import Held, selected
 from pipeline.tables.roles import Roles
 from pipeline.tables.schema import Feature, Schema
 
@@ -60,6 +60,10 @@ class Reader:
         return [name for name in self.roles.features if self.columns[name].kind != "category"]
 
     @cached_property
+    def dates(self) -> frozenset[str]:
+        return frozenset(name for name, column in self.columns.items() if column.kind == "date")
+
+    @cached_property
     def categories(self) -> list[str]:
         return [name for name in self.roles.features if self.columns[name].kind == "category"]
 
@@ -67,30 +71,27 @@ class Reader:
     def needed(self) -> Sequence[str]:
         return self.kept_columns or list(self.columns)
 
-    def typed(self, held: Held) -> pl.DataFrame:
-        frame = held.frame[list(self.columns)] if self.kept_columns else held.frame
-        if not self.gaps.numbers and frame.dtypes == self._plain_types:
-            return frame
-        return pl.DataFrame(
-            {
-                name: column.typed(cells, self.gaps, held.places)
-                for (name, column), cells in zip(
-                    self.columns.items(), frame.get_columns(), strict=True
-                )
-            }
-        )
-
     @cached_property
-    def _plain_types(self) -> list[pl.DataType | None]:
-        """The types of a frame that needs no conversion."""
-        plain = {"number": pl.Float64(), "category": pl.String()}
-        return [plain.get(column.kind) for column in self.columns.values()]
+    def plain_numbers(self) -> frozenset[str]:
+        """The number columns whose decimal mark is a point."""
+        numbers = (column for column in self.columns.values() if column.kind == "number")
+        return frozenset(column.name for column in numbers if column.notation.decimal == ".")
+
+    def typed(self, held: Held) -> pl.DataFrame:
+        frame = selected(held.frame, list(self.columns))
+        types = zip(self.columns.values(), map(type, frame.dtypes), strict=True)
+        if not self.gaps.numbers and all(dtype in READY[column.kind] for column, dtype in types):
+            return frame
+        pairs = zip(self.columns.values(), frame.get_columns(), strict=True)
+        return pl.DataFrame(
+            {column.name: column.typed(cells, self.gaps, held.places) for column, cells in pairs}
+        )
 
     def draft(self, frame: pl.DataFrame, first: int, place: Place) -> Draft:
         """`frame` is typed, and its first row is at position `first`."""
         roles = self.roles
         positions = np.arange(first, first + frame.height)
-        screen = _Screen(frame, self.gaps, self.is_complete)
+        screen = _Screen(frame, self)
         numbers = screen.matrix(self.numbers)
         labels = [screen.labels(name) for name in self.categories]
         codes = np.empty((frame.height, len(labels)), dtype=np.int32, order="F")
@@ -166,16 +167,16 @@ class Reader:
 class _Screen:
     """Takes columns out of a frame, and notes what is missing or infinite in them."""
 
-    def __init__(self, frame: pl.DataFrame, gaps: Gaps, is_complete: bool) -> None:
-        self._frame, self._gaps, self._is_complete = frame, gaps, is_complete
+    def __init__(self, frame: pl.DataFrame, reader: Reader) -> None:
+        self._frame, self._reader = frame, reader
         self.missing: dict[str, NDArray[np.bool_]] = {}
         self.is_finite = True
 
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
         if not names:
             return np.empty((self._frame.height, 0))
-        values = as_floats(self._frame[list(names)])
-        if not self._is_complete and not np.isfinite(values).all():
+        values = _as_floats(selected(self._frame, names), self._reader.dates.intersection(names))
+        if not self._reader.is_complete and not np.isfinite(values).all():
             self.is_finite &= not np.isinf(values).any()
             missing = np.isnan(values)
             self.missing |= {
@@ -184,20 +185,18 @@ class _Screen:
         return values
 
     def labels(self, name: str) -> Labels:
-        labels = Labels.of(self._frame[name], self._gaps)
+        labels = Labels.of(self._frame[name], self._reader.gaps)
         if labels.names.has_nulls():
             self.missing[name] = labels.is_missing()
         return labels
 
 
-def as_floats(frame: pl.DataFrame) -> NDArray[np.float64]:
+def _as_floats(frame: pl.DataFrame, dates: Iterable[str]) -> NDArray[np.float64]:
     """Typed number and date columns as a column-major matrix, with dates in days."""
-    dates = [index for index, dtype in enumerate(frame.dtypes) if type(dtype) is pl.Datetime]
-    for index in dates:
-        moments = frame.to_series(index)
-        days = moments.to_physical().to_numpy() / MICROSECONDS_PER_DAY
-        frame = frame.clone().replace_column(index, pl.Series(moments.name, days))
-    return frame.to_numpy(order="fortran")
+    for name in dates:
+        days = frame[name].to_physical().to_numpy() / MICROSECONDS_PER_DAY
+        frame = frame.clone().replace_column(frame.get_column_index(name), pl.Series(name, days))
+    return frame.to_numpy(order="fortran").astype(np.float64, order="F", copy=False)
 
 
 def _hashed(labels: Labels) -> NDArray[np.uint64]:

@@ -27,9 +27,7 @@ class Audit:
     @classmethod
     def of(cls, span: Span, typed: pl.DataFrame, draft: Draft) -> Self:
         gaps = {name: Breach(len(at), ((int(at[0]), None),)) for name, at in draft.gaps.items()}
-        if draft.is_valid and not span.reader.roles.checks:
-            return cls(gaps, {})
-        return cls(gaps, check_values(typed, span.first, span.reader))
+        return cls(gaps, check_values(typed, span.first, span.reader, draft.is_valid))
 
     def __add__(self, later: Self) -> Self:
         return type(self)(_added(self.gaps, later.gaps), _added(self.breaches, later.breaches))
@@ -96,8 +94,9 @@ def sampled_split_keys(span: Span, rows: int) -> np.ndarray:
 
 def comparable_column(span: Span, name: str) -> pl.Series:
     cells = span.read()[0][name]
-    is_category = span.reader.columns[name].kind == "category"
-    return spelled(cells, span.reader.gaps) if is_category else cells
+    if span.reader.columns[name].kind == "category":
+        return spelled(cells, span.reader.gaps)
+    return cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells
 
 
 def _added(first: Mapping[KeyT, Any], later: Mapping[KeyT, Any]) -> dict[KeyT, Any]:

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Self
 
 import polars as pl
 
@@ -15,7 +17,7 @@ from pipeline.tables.formats.footer import refuse_footer, without_footer
 from pipeline.tables.formats.layout import HEAD_RECORDS, Layout, Record, find_layout
 from pipeline.tables.formats.lines import Lines, cut_lines, occurrences
 from pipeline.tables.names import folded
-from pipeline.tables.pieces import Contents, Held, Piece, Places
+from pipeline.tables.pieces import Contents, Held, Piece, Places, selected
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 18
@@ -28,12 +30,16 @@ class _TextRange(Piece):
     separator: str
     skip_footer: int | None
     """None at the end of a file whose user has not said what is there."""
+    numbers: frozenset[str] = frozenset()
+
+    def expecting_numbers(self, columns: frozenset[str]) -> Self:
+        return replace(self, numbers=columns)
 
     def _read(self, columns: Sequence[str]) -> Held:
         frame, places = self._parse()
         if self.skip_footer is None:
             refuse_footer(frame, places, is_whole=self.lines.first <= self.layout.first)
-        return self._holding(frame[list(columns)], places)
+        return self._holding(selected(frame, columns), places)
 
     def _parse(self) -> tuple[pl.DataFrame, Places]:
         data = self.lines.read()
@@ -62,36 +68,48 @@ class _TextRange(Piece):
             return None
         if separator == " " and (b"\t" in data or b"  " in data):
             return None
-        try:
-            frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-        except pl.exceptions.PolarsError:
+        frame = self._split(data)
+        if frame is None or frame.height != occurrences(data, "\n"):
             return None
-        if frame.shape != (occurrences(data, "\n"), len(names)):
+        if frame.to_series(-1).has_nulls() and not self._is_rectangle(data, frame):
             return None
-        cells = frame.get_columns()
-        if cells[-1].has_nulls() and not self._is_rectangle(data, frame):
+        blank = [str(index) for index, name in enumerate(names) if not name]
+        if any(frame[column].count() for column in blank):
             return None
-        if any(not name and column.count() for name, column in zip(names, cells, strict=True)):
-            return None
-        lead = cells[0].fill_null("").str.strip_chars_start()
-        if lead.str.starts_with("#").any():
-            return None
-        if (lead == "").any() and _has_blank_row(frame.filter(lead == "")):
-            return None
-        return pl.DataFrame(
-            {name: column for name, column in zip(names, cells, strict=True) if name}
-        )
+        lead = frame.to_series()
+        if lead.dtype == pl.String or lead.has_nulls():
+            lead = lead.cast(pl.String).fill_null("").str.strip_chars_start()
+            if lead.str.starts_with("#").any():
+                return None
+            if (lead == "").any() and _has_blank_row(frame.filter(lead == "")):
+                return None
+        frame = frame.drop(blank) if blank else frame
+        frame.columns = self.layout.columns
+        return frame
+
+    def _split(self, data: bytes) -> pl.DataFrame | None:
+        """Columns named by their position: floats if all that were expected are, or else text."""
+        floats, text = pl.Float64(), pl.String()
+        for numbers in dict.fromkeys([self.numbers, frozenset[str]()]):
+            schema = {
+                str(index): floats if name in numbers else text
+                for index, name in enumerate(self.layout.names)
+            }
+            with suppress(pl.exceptions.PolarsError):
+                return pl.read_csv(data, has_header=False, separator=self.separator, schema=schema)
+        return None
 
     def _is_rectangle(self, data: bytes, frame: pl.DataFrame) -> bool:
         between = occurrences(data, self.separator)
         if b'"' in data:
-            quoted = (column.str.count_matches(self.separator, literal=True) for column in frame)
+            texts = (column for column in frame if column.dtype == pl.String)
+            quoted = (column.str.count_matches(self.separator, literal=True) for column in texts)
             between -= sum(int(counts.sum()) for counts in quoted)
         return self.separator != " " and between == frame.height * (frame.width - 1)
 
 
 def _has_blank_row(frame: pl.DataFrame) -> bool:
-    blank = pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == "")
+    blank = pl.all_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() == "")
     return frame.select(blank.any()).item()
 
 
