@@ -11,18 +11,18 @@ from pipeline.report.text import joined
 if TYPE_CHECKING:
     from pipeline.fitted import Fit
 
-_NEED_FREEDOM = ("sigma", "adjusted_r2", "f_statistic", "gcv")
-_NEED_VARIANCE = ("r2", "adjusted_r2", "f_statistic", "angle_degrees")
-_NEED_NOISE = ("log_likelihood", "aic", "bic", "f_statistic")
+_F_TEST = ("f_statistic", "f_p_value")
+_NEED_FREEDOM = ("sigma", "adjusted_r2", *_F_TEST, "gcv")
+_NEED_VARIANCE = ("r2", "adjusted_r2", *_F_TEST, "angle_degrees")
+_NEED_NOISE = ("log_likelihood", "aic", "bic", *_F_TEST)
 
 
 def on_weights(fit: Fit) -> list[str]:
     sentences = []
     has_intervals = fit.weights["low"].is_not_null().any()
     if facts.not_estimable(fit):
-        picked = "the penalty picks" if facts.is_penalised(fit) else "has the least norm"
         sentences.append(
-            f"* Not estimable: other values fit equally well, and this is the one that {picked}."
+            "* Not estimable: of the weights that fit equally well, the least in norm."
         )
     if not has_intervals:
         if facts.interpolates(fit):
@@ -33,13 +33,12 @@ def on_weights(fit: Fit) -> list[str]:
         sentences.append(f"Standard errors are {kind}.")
     if facts.is_penalised(fit):
         sentences.append(
-            "Ridge shrinks the weights on purpose, so the intervals are Bayesian: they take the "
-            "penalty as a prior and α as known, and cover the truth on average, not for each term."
+            "After ridge the intervals are Bayesian, with the penalty as the prior. The weights are "
+            "shrunk, so intervals cover the truth on average, and p-values are only a guide."
         )
     if facts.choice(fit):
         sentences.append(
-            "The model was chosen on these same rows, which the intervals do not allow for: they "
-            "are somewhat too narrow, and the winning score is a little optimistic."
+            "The intervals ignore that these rows chose the model, so they are a little narrow."
         )
     return sentences
 
@@ -70,16 +69,16 @@ def on_undefined_metrics(fit: Fit) -> list[str]:
         ),
         (
             (metrics.get("max_leverage") or 0) >= FULL_LEVERAGE,
-            ("loo_rmse", "f_statistic"),
+            ("loo_rmse", *_F_TEST),
             "a row has leverage 1, so the other rows cannot predict it",
         ),
         (
             fit.solution.rank <= fit.settings["intercept"],
-            ("f_statistic",),
+            _F_TEST,
             "there is no term to test",
         ),
-        (facts.is_penalised(fit), ("f_statistic",), "the F test does not hold under a penalty"),
-        (True, ("f_statistic",), "the weights' covariance is singular"),
+        (facts.is_penalised(fit), _F_TEST, "a robust F test does not hold under a penalty"),
+        (True, _F_TEST, "the weights' covariance is singular"),
         (fit.table.rows_held_out > 0, ("test_r2",), "the held-out targets are all equal"),
     ]
     sentences = []

@@ -97,9 +97,9 @@ def _errors(order: list[RunSummary], drawn: list[_Drawn]) -> Html:
     # An exact fit's training error is rounding, and would stretch the axis by 15 decades.
     errors = np.array([*unseen, *held_out, *fitted])
     floor = np.fmin.reduce([*unseen, *held_out]) / 100
-    across = "log" if np.fmax.reduce(freedom) > 20 * np.fmin.reduce(freedom) else "count"
+    is_spread = np.fmax.reduce(freedom) > 20 * np.fmin.reduce(freedom)
     chart = Chart(
-        Axis("effective degrees of freedom", across),
+        Axis("effective degrees of freedom", "log" if is_spread else "count"),
         Axis("RMSE", "log", covers=errors[~(errors < floor)]),
         marks,
     )

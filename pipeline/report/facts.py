@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -22,8 +23,6 @@ _CRITERIA = {
     "bic": "BIC",
 }
 _SELECTION_RESULTS = ("effective_df", "score", "chosen")
-_WEAKEST_NEAR_DEPENDENCY = 30
-"""Belsley's threshold on the condition index."""
 
 
 def metric(fit: Fit, key: str, target: str) -> float | None:
@@ -69,17 +68,22 @@ def setup(fit: Fit) -> str:
         data += f" fitted, {table.rows_held_out:,} held out"
     if table.schema.row_weight:
         data += f", weighted by {short(table.schema.row_weight)}"
-    tuning = [
-        f"{key.removeprefix('basis.')} {_setting(value)}"
-        for key, value in settings.items()
-        if key.startswith("basis.") and isinstance(value, int | float | str)
-    ]
-    basis = f"{settings['basis']} basis" + (f" ({', '.join(tuning)})" if tuning else "")
     solver = f"{'textbook ' if settings.get('solver.textbook') else ''}{settings['solver']} solver"
     if is_penalised(fit):
         solver += f" (α {number(fit.solution.alpha, 3)})"
     terms = counted(len(fit.solution.weights), "term")
-    return f"{data}; {basis}, {terms}{'' if settings['intercept'] else ', no intercept'}; {solver}"
+    return f"{data}; {_basis(settings)}, {terms}{'' if settings['intercept'] else ', no intercept'}; {solver}"
+
+
+def _basis(settings: dict[str, Any]) -> str:
+    """With its numeric settings, or its members if it is made of other bases."""
+    own = {
+        key.removeprefix("basis."): settings[key] for key in settings if key.startswith("basis.")
+    }
+    members = [value for key, value in own.items() if key.endswith(".basis")]
+    numbers = [key for key, value in own.items() if type(value) in (int, float)]
+    detail = joined(members) or candidate(own, numbers)
+    return f"{settings['basis']} basis" + (f" ({detail})" if detail else "")
 
 
 def scores(fit: Fit) -> Table:
@@ -97,17 +101,20 @@ def scores(fit: Fit) -> Table:
 def weights(fit: Fit, rows: pl.DataFrame) -> Table:
     """Some rows of `fit.weights`. A star marks a weight that the data does not determine."""
     starred = set(not_estimable(fit))
-    cells = [
-        [
-            short(row["term"], 30) + " *" * (row["term"] in starred),
-            number(row["weight"], 6),
-            number(row["std_error"], 3),
-            p_value(row["p_value"]),
-            number(row["low"]),
-            number(row["high"]),
-        ]
-        for row in rows.iter_rows(named=True)
-    ]
+    cells = []
+    for row in rows.iter_rows(named=True):
+        weight, error = row["weight"], row["std_error"]
+        # Enough for the ends of a narrow interval to differ.
+        digits = 3 + int(min(math.log10(1 + abs(weight) / error), 12)) if error else 3
+        cells.append(
+            [
+                short(row["term"], 30) + " *" * (row["term"] in starred),
+                number(weight, max(digits, 6)),
+                number(error, 3),
+                p_value(row["p_value"]),
+                *(number(row[end], max(digits, 4)) for end in ("low", "high")),
+            ]
+        )
     header = ["term", "weight", "std error", "p", f"{level(fit)} low", "high"]
     return Table(header, cells).without_empty_columns()
 
@@ -129,8 +136,7 @@ def near_dependencies(fit: Fit) -> list[tuple[float, list[str]]]:
     """Condition indices, worst first, each with the terms whose variance it inflates."""
     groups: dict[float, list[str]] = {}
     for index, term in fit.near_dependencies.select("condition_index", "term").iter_rows():
-        if index >= _WEAKEST_NEAR_DEPENDENCY:
-            groups.setdefault(index, []).append(term)
+        groups.setdefault(index, []).append(term)
     return sorted(groups.items(), reverse=True)
 
 

@@ -76,8 +76,9 @@ def _conditioning(fit: Fit) -> list[str]:
         f"or {shown('log10_condition_scaled')} with unit columns",
         f"Trusted digits {shown('trusted_digits')}; backward error {shown('backward_error')}; "
         f"{check} {shown(check)}",
-        *(f"Dependent: {equation}" for equation in facts.equations(fit, _MOST_DEPENDENCIES)),
     ]
+    if fit.equations:
+        sentences.append(f"Dependent: {'; '.join(facts.equations(fit, _MOST_DEPENDENCIES))}")
     if fit.settings["basis"] == "linear":
         sentences += [
             f"Nearly dependent: {joined(terms)} (condition index {number(index, 3)})"

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_TARGETS = 3
 _MUCH_WORSE = 1.5
+_OVERFIT = 0.15
+"""The loss of R² on rows left out."""
 _HIGH_INFLATION = 100
 _HIGH_COOKS_DISTANCE = 1
 
@@ -35,13 +37,16 @@ def verdict(fit: Fit) -> list[Finding]:
 def _quality(fit: Fit) -> Iterator[Finding]:
     targets = fit.table.schema.targets
     if facts.interpolates(fit):
-        errors = _errors(fit, targets[0], exact=True) if len(targets) == 1 else ""
+        terms, rows = len(fit.solution.weights), fit.table.profile.rows
+        sentences = [
+            f"With {counted(terms, 'term')} for {counted(rows, 'row')} it would fit any target.",
+            _errors(fit, targets[0]) if len(targets) == 1 else "",
+            "Use solver=ridge, or fewer terms.",
+        ]
         yield Finding(
             "warning",
             "The fit passes through every row, which says nothing about new ones.",
-            f"With {counted(len(fit.solution.weights), 'term')} for "
-            f"{counted(fit.table.profile.rows, 'row')} it would fit any target. {errors}"
-            f"{' ' * bool(errors)}Use solver=ridge, or fewer terms.",
+            " ".join(filter(None, sentences)),
         )
         return
     worst_first = sorted(targets, key=lambda target: facts.metric(fit, "r2", target) or 0)
@@ -59,7 +64,7 @@ def _explained(fit: Fit, target: str) -> Finding:
     if r2 is None:
         return Finding("warning", f"{name} is constant, so there is nothing to explain.")
     if facts.is_exact(fit, target):
-        detail = "The residuals are only rounding. If that is a surprise, an input gives it away."
+        detail = "The residuals are only rounding. Check that no input is derived from it."
         return Finding("good", f"The model fits {name} exactly.", detail)
     errors = _errors(fit, target)
     if r2 < -1e-9:
@@ -69,8 +74,8 @@ def _explained(fit: Fit, target: str) -> Finding:
     return Finding("good" if r2 >= 0.5 else "plain", headline, errors)
 
 
-def _errors(fit: Fit, target: str, exact: bool = False) -> str:
-    places = {} if exact else {"rmse": "on the fitted rows"}
+def _errors(fit: Fit, target: str) -> str:
+    places = {} if facts.interpolates(fit) else {"rmse": "on the fitted rows"}
     places |= {"loo_rmse": "on a row left out", "test_rmse": "on the held-out rows"}
     errors = [
         f"{number(value, 3)} {place}"
@@ -86,17 +91,16 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
     if r2 is None or r2 < -1e-9 or not fitted:
         return
     remedy = "fewer terms" + ("" if facts.is_penalised(fit) else ", or solver=ridge")
-    if left_out and left_out > _MUCH_WORSE * fitted:
-        # A penalty that was chosen for its error on new rows has already struck the best balance.
-        is_tuned = facts.is_penalised(fit) and facts.choice(fit)
+    unseen_r2 = 1 - (1 - r2) * ((left_out or fitted) / fitted) ** 2
+    # A penalty that was chosen for its error on new rows has already struck the best balance.
+    is_tuned = facts.is_penalised(fit) and facts.choice(fit)
+    if unseen_r2 < r2 - _OVERFIT and not is_tuned:
         yield Finding(
-            "plain" if is_tuned else "warning",
-            f"That flatters it: on a row left out, the error in {name} is "
-            f"{number(left_out / fitted, 2)} times as large.",
-            "Judge it by that error." if is_tuned else f"It overfits. Try {remedy}.",
+            "warning",
+            f"It overfits: of rows left out it explains {_part(unseen_r2)} of the variance.",
+            f"Try {remedy}.",
         )
-    # The mean's own error is rmse/√(1 − R²).
-    if left_out and left_out**2 * (1 - r2) >= fitted**2 and fit.solution.rank > 1:
+    elif unseen_r2 <= 0 and fit.solution.rank > 1:
         yield Finding(
             "warning",
             f"On new rows it predicts {name} no better than the mean does.",
@@ -114,6 +118,10 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
         )
 
 
+def _part(share: float) -> str:
+    return f"only {percent(share)}" if share > 0 else "none"
+
+
 def _dependence(fit: Fit) -> Iterator[Finding]:
     rank, terms = fit.solution.rank, len(fit.solution.weights)
     if rank < min(terms, fit.table.profile.rows) or fit.equations:
@@ -121,8 +129,8 @@ def _dependence(fit: Fit) -> Iterator[Finding]:
         yield Finding(
             "plain" if facts.is_penalised(fit) else "warning",
             f"Some terms depend on others (rank {rank:,} of {terms:,}): {cause}.",
-            "The predictions are sound, but the data cannot separate the weights of those terms. "
-            "To read them, leave one term of each dependency out.",
+            "The fit does not suffer, but the data cannot separate their weights. To read those, "
+            "leave out one term of each dependency.",
         )
     # Powers and overlapping bumps are alike by design, and nobody reads their weights singly.
     elif fit.settings["basis"] == "linear" and not facts.is_penalised(fit):
@@ -130,7 +138,7 @@ def _dependence(fit: Fit) -> Iterator[Finding]:
         if inflated.height:
             yield Finding(
                 "warning",
-                f"{joined(inflated['term'].to_list())} can nearly be told from the other terms.",
+                f"Some terms nearly depend on others: {joined(inflated['term'].to_list())}.",
                 f"That widens their intervals up to {number(inflated['vif'][0] ** 0.5, 2)} times, "
                 "though predictions suffer little. Leave some out, or use solver=ridge.",
             )
@@ -154,7 +162,7 @@ def _influence(fit: Fit) -> Iterator[Finding]:
 def _rounding(fit: Fit) -> Finding:
     digits = int(fit.solution.trusted_digits)
     if digits >= FEW_DIGITS:
-        return Finding("good", f"Rounding leaves at least {digits} correct digits in the weights.")
+        return Finding("good", f"The weights, as a whole, are computed to {digits} digits or more.")
     survivors = f"only {counted(digits, 'digit')}" if digits else "no digit"
     headline = f"After rounding, {survivors} of the weights can be trusted."
     return Finding("warning", headline, _why_digits_are_lost(fit))

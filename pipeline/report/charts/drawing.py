@@ -75,7 +75,7 @@ class _Sheet:
         self.chart = chart
         width, height = chart.size
         inches = (width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
-        self.figure = Figure(inches, _POINTS_PER_INCH, frameon=False, layout="none")
+        self.figure = Figure(inches, _POINTS_PER_INCH, frameon=False)
 
         leading = [mark for mark in chart.marks if not isinstance(mark, Rule)]
         tops = [mark.top for mark in leading if isinstance(mark, Band)]
@@ -126,7 +126,7 @@ class _Sheet:
                 known &= np.isfinite(tops[:, 1])
                 self._band(points[known], tops[known], mark)
             case Label() if known.all():
-                self._label(*points[0], mark)
+                self._label(points[0, 0], points[0, 1], mark)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike, to_edge: bool = False) -> Array:
         places = np.broadcast_arrays(self.chart.x.coordinates(x), self.chart.y.coordinates(y))

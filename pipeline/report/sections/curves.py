@@ -22,7 +22,7 @@ from pipeline.report.charts import (
 )
 from pipeline.report.effects import Effects
 from pipeline.report.markup import Html, html, note, tag
-from pipeline.report.sections.target import Target
+from pipeline.report.sections.target import Target, at_random
 from pipeline.report.text import short
 from pipeline.tables.schema import Feature
 
@@ -53,10 +53,10 @@ def partial_effects(target: Target, effects: Effects) -> Html:
     inputs = len(target.fit.table.schema.features)
     if inputs < 2:
         return Html()
-    thinned = slice(None, None, -(-len(target.sampled["fitted"]) // _PANEL_DOTS))
+    thinned = at_random(len(target.sampled["fitted"]), _PANEL_DOTS)
     features = effects.strongest(target.index, _MOST_PANELS)
     charts = [_effect(target, effects, each, _PANEL_POINTS, thinned) for each in features]
-    scale = Axis(covers=np.concatenate([np.ravel(chart.y.covers) for chart in charts]))
+    scale = Axis(covers=np.ravel(np.array([chart.y.covers for chart in charts])))
     return html(
         tag("h3", f"Each input's partial effect on {short(target.name)}"),
         tag("div.of-panels", (svg(replace(each, y=scale, size=_PANEL_SIZE)) for each in charts)),
@@ -76,7 +76,7 @@ def _effect(
     effects: Effects,
     feature: Feature,
     points: int,
-    rows: slice,
+    rows: Array | slice,
     alone: bool = False,
 ) -> Chart:
     fit, index, level = target.fit, target.index, facts.level(target.fit)

@@ -47,7 +47,7 @@ def _singular_values(fit: Fit) -> Html:
 def _filter_factors(fit: Fit) -> Html:
     if fit.filter_factors is None:
         return Html()
-    factors = np.sort(fit.filter_factors)[::-1]
+    factors = fit.filter_factors
     places = np.arange(1, len(factors) + 1)
     chart = Chart(
         Axis("direction, least penalised first", "count"),

@@ -5,11 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pipeline.core.arrays import Array
 from pipeline.report.text import short
 
 if TYPE_CHECKING:
     from pipeline.fitted import Fit
+
+
+_DOTS = 2000
+
+
+def at_random(rows: int, most: int) -> Array:
+    """A mask that keeps at most so many rows. Even steps could fall in with a cycle in the data."""
+    return np.random.default_rng(0).permutation(rows) < most
 
 
 @dataclass(frozen=True)
@@ -18,15 +28,16 @@ class Target:
     index: int
     sampled: dict[str, Array]
     """`Fit.influence` and `observed`, for this target and the rows that are drawn."""
-    picked: slice
+    picked: Array
     """The rows of the sample that are drawn."""
 
     @staticmethod
     def first(fit: Fit, most: int) -> list[Target]:
         """The first targets. They share out the dots, so that a page's size has a bound."""
         count = min(len(fit.table.schema.targets), most)
-        picked = slice(None, None, count if len(fit.sample) > 500 else 1)
+        picked = at_random(len(fit.sample), _DOTS // count)
         sample = fit.sample[picked]
+        assert sample.targets is not None
         columns = {**fit.influence(sample), "observed": sample.targets}
         return [
             Target(

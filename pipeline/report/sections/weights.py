@@ -74,8 +74,6 @@ def _profile(target: Target, rows: pl.DataFrame) -> Html:
 
 
 def _anova(target: Target) -> Html:
-    if target.fit.anova is None:
-        return Html()
     sources = facts.of_target(target.fit.anova, target.name)
     if not 0 < sources.height <= _MOST_ROWS:
         return Html()
