@@ -37,7 +37,10 @@ def running_cluster(folder, workers):
     """The address of a scheduler on loopback, and its workers' processes."""
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     loopback += ["--scheduler-file", str(folder / "scheduler.json")]
-    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)}
+    environment = os.environ | {
+        "DASK_TEMPORARY_DIRECTORY": str(folder),
+        "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "2s",
+    }
     with ExitStack() as processes:
 
         def start(role, *arguments):

@@ -183,12 +183,16 @@ class Dask(Engine):
         return client
 
     def _start_cluster(self, resources: ExitStack) -> Any:
+        import dask
         from distributed import LocalCluster
 
         workers = self.workers or max(usable_cores() // (self.threads or 1), 1)
         threads = self.threads or max(usable_cores() // workers, 1)
         # Dask limits its workers' BLAS threads by writing to this process's environment.
         resources.callback(_restore_environment, dict(os.environ))
+        # Or else a worker would knock at a lost neighbour's door for 30 s.
+        patience = {"distributed.comm.timeouts.connect": f"{max(self.timeout, 5)}s"}
+        resources.enter_context(dask.config.set(patience))
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,

@@ -22,6 +22,7 @@ from pipeline.tables.part import Span, gather, place_among
 from pipeline.tables.planning import parse, plan_parsing, reader_for_fit, reader_for_new_rows
 from pipeline.tables.profile import Profile
 from pipeline.tables.reader import Reader
+from pipeline.tables.roles import request_for_fit, request_for_new_rows
 from pipeline.tables.schema import Schema
 from pipeline.tables.source import Source, open_source
 from pipeline.tables.split import Split
@@ -81,8 +82,7 @@ def load(
     seed: int = 0,
 ) -> Table:
     with _scratch_for(dataset) as scratch:
-        wanted = (*dataset.targets, *(dataset.features or ()))
-        source = open_source(dataset, wanted, scratch, seed, dataset.features is None)
+        source = open_source(dataset, request_for_fit(dataset, split, cluster), scratch, seed)
         reader, notes = reader_for_fit(source, dataset, split, cluster, seed)
         spans = _spans(source, reader, engine, scratch)
         holdout = replace(reader.holdout, cutoff=_cutoff(spans, engine))
@@ -117,8 +117,8 @@ def load_new(
 ) -> Rows:
     """Rows to predict. None is dropped: with `missing=drop` a gap stays NaN or UNSEEN."""
     with _scratch_for(dataset) as scratch:
-        wanted = [feature.name for feature in schema.features] or schema.targets
-        source = open_source(dataset, wanted, scratch, seed, every_column=False)
+        request = request_for_new_rows(dataset, schema, keep_frame)
+        source = open_source(dataset, request, scratch, seed)
         reader = reader_for_new_rows(source, dataset, schema, keep_frame)
         spans = _spans(source, reader, engine, scratch)
         audit = engine.reduce(audit_new_rows, add, spans, "Checking")

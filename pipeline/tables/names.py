@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from pipeline.errors import InputError, did_you_mean
@@ -20,6 +21,28 @@ def listed(names: Sequence[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns that a run asks for, as far as that is known before its data is opened."""
+
+    required: Sequence[str]
+    """Every file must have these, so they help to find a header."""
+    others: Sequence[str] | None
+    """Those that it may read as well; None for all."""
+    same_in_all: bool = False
+    """Whether any column would become a feature, so that no file may have one of its own."""
+
+    @cached_property
+    def hints(self) -> frozenset[str]:
+        return frozenset(map(folded, self.required))
+
+    def among(self, names: Sequence[str]) -> Sequence[str]:
+        if self.others is None:
+            return names
+        wanted = self.hints.union(map(folded, self.others))
+        return [name for name in names if folded(name) in wanted] or names
 
 
 class Header:

@@ -8,7 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from pipeline.tables.block import Block
-from pipeline.tables.pieces import Piece, rows_per_part
+from pipeline.tables.pieces import Piece, rows_per_part, spans
 from pipeline.tables.reader import Draft, Reader
 
 _MOST_PIECES = 100
@@ -32,10 +32,22 @@ class Span:
     reader: Reader
 
     def blocks(self) -> Iterator[Block]:
-        typed, kept = self.read()
-        block = self.reader.finished(self.draft(typed), self.place)
-        if len(block):
-            yield block if kept is None else replace(block, frame=kept)
+        for span in self.divided():
+            typed, kept = span.read()
+            block = self.reader.finished(span.draft(typed), self.place)
+            if len(block):
+                yield block if kept is None else replace(block, frame=kept)
+
+    def divided(self) -> Iterator["Span"]:
+        """A piece that has to be read whole may hold rows for several blocks."""
+        cuts = list(spans(self.rows, len(self.reader.needed)))
+        if len(cuts) == 1:
+            yield self
+            return
+        (piece,) = self.pieces
+        held = piece.read(self.reader.needed)
+        for start, rows in cuts:
+            yield Span([held.slice(start, rows)], self.first + start, rows, self.reader)
 
     def read(self) -> tuple[pl.DataFrame, pl.DataFrame | None]:
         """The typed columns, and the columns kept as they were."""
@@ -59,20 +71,20 @@ class Span:
 def gather(pieces: Sequence[Piece], reader: Reader) -> list[Span]:
     """Group small pieces, so that a thousand tiny files are not a thousand tasks."""
     most = rows_per_part(len(reader.needed))
-    spans: list[Span] = []
+    gathered: list[Span] = []
     group: list[Piece] = []
     first = rows = 0
     for piece in filter(lambda piece: piece.rows, pieces):
         if group and (rows + piece.rows > most or len(group) == _MOST_PIECES):
-            spans.append(Span(group, first, rows, reader))
+            gathered.append(Span(group, first, rows, reader))
             group, first, rows = [], first + rows, 0
         group.append(piece)
         rows += piece.rows
-    return [*spans, Span(group, first, rows, reader)] if group else spans
+    return [*gathered, Span(group, first, rows, reader)] if group else gathered
 
 
-def place_among(spans: Sequence[Span], position: int) -> str:
-    return spans[bisect_right(spans, position, key=lambda span: span.first) - 1].place(position)
+def place_among(parts: Sequence[Span], position: int) -> str:
+    return parts[bisect_right(parts, position, key=lambda span: span.first) - 1].place(position)
 
 
 def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -46,6 +46,9 @@ class Places:
         starts = np.flatnonzero(np.diff(each, prepend=-1) != 1)
         return cls(file, unit, each[starts].tolist(), starts.tolist())
 
+    def after(self, rows: int) -> Self:
+        return replace(self, starts=[start - rows for start in self.starts])
+
     def __call__(self, row: int) -> str:
         run = bisect_right(self.starts, row) - 1
         place = f"{self.unit} {self.numbers[run] + row - self.starts[run]:,}"
@@ -73,7 +76,7 @@ class Piece:
         frame = pl.DataFrame([cells.alias(name) for cells, name in zip(own, columns, strict=True)])
         return replace(held, frame=frame)
 
-    def expecting_numbers(self, columns: frozenset[str]) -> Self:
+    def expecting_numbers(self, columns: frozenset[str], gaps: Sequence[str]) -> Self:
         """A hint that lets text go straight to floats, where every cell allows it."""
         return self
 
@@ -92,6 +95,9 @@ class Held(Piece):
 
     def _read(self, columns: Sequence[str]) -> "Held":
         return self._holding(selected(self.frame, columns))
+
+    def slice(self, start: int, rows: int) -> "Held":
+        return self._holding(self.frame.slice(start, rows), self.places.after(start))
 
     def stored(self, path: Path) -> "Stored":
         require_scratch(path)
@@ -133,8 +139,5 @@ def selected(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
 
 
 def cut_frame(frame: pl.DataFrame) -> Contents:
-    pieces = [
-        Held(frame=frame.slice(start, rows), rows=rows, places=Places(None, "row", (start + 1,)))
-        for start, rows in spans(frame.height, frame.width)
-    ]
-    return Contents(frame.columns, pieces)
+    whole = Held(frame=frame, rows=frame.height, places=Places(None))
+    return Contents(frame.columns, [whole.slice(*span) for span in spans(*frame.shape)])

@@ -105,6 +105,7 @@ def parse(job: Parsing, reader: Reader) -> Piece:
     if reader.kept_columns:
         held = job.piece.read(reader.needed)
     else:
-        held = job.piece.expecting_numbers(reader.plain_numbers).read(reader.needed)
+        piece = job.piece.expecting_numbers(reader.plain_numbers, reader.gaps.words)
+        held = piece.read(reader.needed)
         held = replace(held, frame=reader.typed(held))
     return held if job.path is None else held.stored(job.path)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pipeline.errors import InputError
 from pipeline.tables.dataset import Dataset
-from pipeline.tables.names import Header, listed
+from pipeline.tables.names import Header, Request, listed
 from pipeline.tables.schema import Kind, Schema
 from pipeline.tables.source import Source
 from pipeline.tables.split import Split
@@ -80,6 +80,23 @@ class Roles:
             name: feature.kind for name, feature in zip(features, schema.features, strict=True)
         }
         return cls(features, targets, row_weight, checks=checks, kinds=kinds)
+
+
+def request_for_fit(dataset: Dataset, split: Split, cluster: str | None) -> Request:
+    if dataset.features is None:
+        return Request(dataset.targets, others=None, same_in_all=True)
+    others = (dataset.row_weight, split.column, cluster, *(dataset.checks or ()))
+    return Request((*dataset.targets, *dataset.features), _given(others))
+
+
+def request_for_new_rows(dataset: Dataset, schema: Schema, keep_frame: bool) -> Request:
+    features = [feature.name for feature in schema.features]
+    others = _given((*schema.targets, schema.row_weight, *(dataset.checks or ())))
+    return Request(features or schema.targets, None if keep_frame or not features else others)
+
+
+def _given(names: Iterable[object]) -> list[str]:
+    return [str(name) for name in names if name is not None]
 
 
 def _checks(header: Header, dataset: Dataset) -> dict[str, Mapping[str, Any]]:

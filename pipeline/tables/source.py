@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -17,7 +17,7 @@ from pipeline.tables.formats.frames import as_polars
 from pipeline.tables.formats.json_lines import open_json_lines
 from pipeline.tables.formats.text import open_text
 from pipeline.tables.formats.workbook import open_workbook
-from pipeline.tables.names import Header, folded, listed
+from pipeline.tables.names import Header, Request, folded, listed
 from pipeline.tables.pieces import Contents, Piece, cut_frame
 
 _ARROW = {".arrow", ".arrows", ".feather", ".ipc"}
@@ -67,12 +67,8 @@ def _bytes_of(cells: pl.Series) -> bytes:
     return (text.fill_null("\1") + "\0").str.join("").item().encode()
 
 
-def open_source(
-    dataset: Dataset, wanted: Iterable[str], scratch: Scratch, seed: int, every_column: bool
-) -> Source:
-    """`wanted` names help to find a header. With `every_column`, all files need the same ones."""
+def open_source(dataset: Dataset, request: Request, scratch: Scratch, seed: int) -> Source:
     files: list[File] = []
-    hints = {folded(name) for name in wanted} if dataset.path else set()
     if dataset.builtin is not None:
         opened = [(dataset.builtin, open_builtin(dataset.builtin, dataset.rows, seed))]
     elif dataset.path is None:
@@ -81,9 +77,7 @@ def open_source(
         opened = open_remote(dataset)
     else:
         files = find_files(os.fspath(dataset.path), _SUFFIXES)
-        opened = [
-            (file.name, _open_file(file, dataset, scratch, hints, every_column)) for file in files
-        ]
+        opened = [(file.name, _open_file(file, dataset, request, scratch)) for file in files]
     if not opened:
         raise InputError(f"{dataset.origin} has no rows.")
     (title, first), *others = opened
@@ -92,10 +86,10 @@ def open_source(
     for name, contents in others:
         header = Header(contents.names, name)
         needed = set(names) - indexes - set(map(Header(names, title).find, dataset.exclude))
-        if every_column:
+        if request.same_in_all:
             _require_same_columns(needed, Header(first.names, title), contents, name, title)
         else:
-            for column in filter(lambda column: folded(column) in hints, names):
+            for column in filter(lambda column: folded(column) in request.hints, names):
                 header.require(column, f"Like {title}, each file")
         own = {column: header.find(column) for column in names}
         names = [column for column in names if own[column] is not None]
@@ -129,9 +123,7 @@ def _require_same_columns(
         )
 
 
-def _open_file(
-    file: File, dataset: Dataset, scratch: Scratch, wanted: Collection[str], every_column: bool
-) -> Contents:
+def _open_file(file: File, dataset: Dataset, request: Request, scratch: Scratch) -> Contents:
     suffix = suffix_of(file.name)
     if not file.size:
         raise InputError(f"{file.name} is empty: it has no rows.")
@@ -141,11 +133,11 @@ def _open_file(
             "Give it CSV or other text, gzip, Parquet, Arrow, JSON Lines or a workbook."
         )
     if suffix in PARQUET_SUFFIXES:
-        return open_parquet(file, scratch)
+        return open_parquet(file, request, scratch)
     if suffix in _ARROW:
-        return open_arrow(file, scratch)
+        return open_arrow(file, request, scratch)
     if suffix in _JSON_LINES or suffix == ".json":
-        return open_json_lines(file, dataset, scratch, every_column)
+        return open_json_lines(file, dataset, scratch, request.same_in_all)
     if suffix in _WORKBOOKS:
-        return open_workbook(file, dataset, wanted)
-    return open_text(file, dataset, scratch, wanted)
+        return open_workbook(file, dataset, request.hints)
+    return open_text(file, dataset, scratch, request.hints)

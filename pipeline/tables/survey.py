@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -59,6 +61,10 @@ class Survey:
 
 
 def survey(span: Span) -> Survey:
+    return reduce(add, map(_survey_of_block, span.divided()))
+
+
+def _survey_of_block(span: Span) -> Survey:
     typed, _ = span.read()
     draft = span.draft(typed)
     block = draft.block

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.tables import pieces, planning
-from pipeline.tables.formats import lines
+from pipeline.tables.formats import columnar, lines
 
 
 @pytest.fixture
@@ -21,5 +21,6 @@ def saved(tmp_path):
 def small_parts(monkeypatch):
     """Make a few thousand rows behave as a large file does: many parts, and temporary files."""
     monkeypatch.setattr(pieces, "MOST_ROWS", 300)
+    monkeypatch.setattr(columnar, "PAGE_ROWS", 700)
     monkeypatch.setattr(lines, "RANGE_BYTES", 2048)
     monkeypatch.setattr(planning, "CELLS_PER_PART", 100)

@@ -31,6 +31,7 @@ WRITERS = {
     "a.csv": FRAME.write_csv,
     "a.parquet": FRAME.write_parquet,
     "groups.parquet": lambda path: FRAME.write_parquet(path, row_group_size=70),
+    "pages.parquet": lambda path: FRAME.write_parquet(path, row_group_size=500),
     "pandas.parquet": lambda path: (
         FRAME.to_pandas().set_axis(FRAME["y"].rename("key").to_pandas()).to_parquet(path)
     ),
@@ -45,7 +46,8 @@ def test_formats_agree(tmp_path, small_parts, name):
     WRITERS[name](tmp_path / name)
     table = table_of(tmp_path / name)
     assert read(tmp_path / name) == TRUTH
-    assert len(table.parts) > 1
+    blocks = [len(block) for part in table.parts for block in part.blocks()]
+    assert max(blocks) <= 300
     assert sum(part.rows for part in table.parts) == ROWS
     assert max(len(pickle.dumps(part)) for part in table.parts) < 5000
 
@@ -56,16 +58,26 @@ def test_frames_agree(frame):
 
 
 def test_one_huge_row_group_is_streamed_into_parts(tmp_path, small_parts, monkeypatch):
-    monkeypatch.setattr(columnar, "LARGEST_SLICED_GROUP", 1000)
+    monkeypatch.setattr(columnar, "MOST_SLICES", 3)
     FRAME.write_parquet(tmp_path / "a.parquet", row_group_size=ROWS)
     assert read(tmp_path / "a.parquet") == TRUTH
     assert max(part.rows for part in table_of(tmp_path / "a.parquet").parts) <= 300
 
 
-def test_a_bad_value_deep_in_a_folder_is_placed(tmp_path, small_parts):
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_unpacking_keeps_every_column_that_has_a_role(tmp_path, small_parts, monkeypatch, name):
+    monkeypatch.setattr(columnar, "MOST_SLICES", 1)
+    WRITERS[name](tmp_path / name)
+    table = table_of(tmp_path / name, features=["X"], row_weight="Y", cluster="KIND")
+    assert whole(table, "row_weights").tolist() == TRUTH["y"]
+    assert len(set(whole(table, "clusters"))) == 3
+
+
+@pytest.mark.parametrize("group", [70, 500, ROWS])
+def test_a_bad_value_deep_in_a_folder_is_placed(tmp_path, small_parts, group):
     FRAME.write_parquet(tmp_path / "a.parquet")
     FRAME.with_columns(FRAME["x"].clone().scatter(1233, np.inf)).write_parquet(
-        tmp_path / "b.parquet"
+        tmp_path / "b.parquet", row_group_size=group
     )
     assert_names(refusal(tmp_path), "'x'", "inf at row 1,234 of b.parquet")
 

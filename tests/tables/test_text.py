@@ -243,6 +243,15 @@ def test_the_first_rows_do_not_decide_the_type(saved, small_parts, early):
     assert read(path, missing="drop")["x"][-1] == 150.5
 
 
+def test_late_rows_are_read_as_carefully_as_the_first(saved, small_parts):
+    early = ["x,code,y", *["1.5,07,1"] * 2000]
+    late = ["NA,7,2", "#N/A,7,2", "NA,NA,NA", ",,", "# 1,2,3", " 2.5 ,7,2", *["3.5,7,3"] * 2000]
+    table = table_of(saved(lines(*early, *late)), categorical=["code"], missing="drop")
+    assert (table.profile.rows, table.rows_dropped) == (4001, 3)
+    assert table.schema.categories[0].levels == ("07", "7")
+    assert_names(refusal(saved(lines(*early, "1.5,07", *early[1:]))), "line 2,002", "2 fields")
+
+
 def test_a_late_date_tells_the_day_from_the_month(saved, small_parts):
     path = saved(lines("x,y", *["02/01/1970,1"] * 2000, "13/01/1970,2"))
     assert read(path)["x"] == [1] * 2000 + [12]

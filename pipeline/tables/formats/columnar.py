@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import polars as pl
 
@@ -11,13 +12,16 @@ from pipeline import progress
 from pipeline.errors import InputError
 from pipeline.tables.dataset import Dataset, redacted
 from pipeline.tables.files import File, Scratch, reading, suffix_of
-from pipeline.tables.pieces import Contents, Held, Piece, Places, rows_per_part, spans
+from pipeline.tables.names import Request
+from pipeline.tables.pieces import Contents, Held, Piece, Places, rows_per_part, selected, spans
 
 PARQUET_SUFFIXES = frozenset({".parquet", ".pq", ".parq"})
 
-# To slice a row group, polars walks all of its pages. Beyond this size that costs more, in time
-# and in mapped memory, than streaming the file once into temporary pieces.
-LARGEST_SLICED_GROUP = 1 << 21
+# To slice a row group, polars walks all of its pages. With more slices than this, that costs
+# more, in time and in mapped memory, than streaming the file once into temporary pieces.
+MOST_SLICES = 16
+# A column of so many rows may be one page, which every slice would have to decompress.
+PAGE_ROWS = 131_072
 _OBJECT = "\0object"
 _FAILURES = (pl.exceptions.PolarsError, OSError, ValueError)
 
@@ -41,6 +45,36 @@ class _ParquetSlice(Piece):
             return self._holding(scan.slice(self.start, self.rows).select(wanted).collect())
 
 
+@dataclass(frozen=True, kw_only=True)
+class _RowGroups(Piece):
+    """Whole row groups. polars would parse the footer anew for each run, at a quadratic cost."""
+
+    file: File
+    groups: range
+
+    def _read(self, columns: Sequence[str]) -> Held:
+        import pyarrow.parquet as pq
+
+        with (
+            reading(self.file.name, "Parquet", *_FAILURES),
+            pq.ParquetFile(self.file.path, metadata=_footer(self.file)) as parquet,
+        ):
+            table = parquet.read_row_groups(self.groups, list(columns), use_threads=False)
+            return self._holding(selected(_from_arrow(table), columns))
+
+
+@lru_cache(maxsize=4)
+def _footer(file: File) -> Any:
+    import pyarrow.parquet as pq
+
+    with file.path.open("rb") as stream:
+        return pq.read_metadata(stream)
+
+
+def _from_arrow(rows: Any) -> pl.DataFrame:
+    return cast(pl.DataFrame, pl.from_arrow(rows, rechunk=False))
+
+
 def _scan(location: str, options: Mapping[str, str] | None, listing: bool = False) -> pl.LazyFrame:
     """With `listing`, the location may be a prefix or a glob, and each row names its object."""
     return pl.scan_parquet(
@@ -59,32 +93,33 @@ def _length(scan: pl.LazyFrame) -> int:
     return scan.select(pl.len()).collect().item()
 
 
-def open_parquet(file: File, scratch: Scratch) -> Contents:
+def open_parquet(file: File, request: Request, scratch: Scratch) -> Contents:
     location = str(file.path)
     with reading(file.name, "Parquet", *_FAILURES), file.path.open("rb") as stream:
         scan = _scan(location, None)
         names = scan.collect_schema().names()
         rows = _length(scan)
         indexes = _pandas_indexes(pl.read_parquet_metadata(stream))
-        groups = [rows]
-        if rows > rows_per_part(len(names)):
-            import pyarrow.parquet as pq
-
-            footer = pq.read_metadata(stream)
+        read = request.among(names)
+        groups, most = [rows], rows_per_part(len(read))
+        if rows > most:
+            footer = _footer(file)
             groups = [footer.row_group(index).num_rows for index in range(footer.num_row_groups)]
-    if max(groups) > LARGEST_SLICED_GROUP:
-        batches = _parquet_batches(file, rows_per_part(len(names)))
+    if max(groups) > MOST_SLICES * most:
+        batches = _parquet_batches(file, read, most)
         return Contents(names, _unpacked(batches, file, rows, scratch), indexes=indexes)
-    pieces = [
-        _ParquetSlice(
-            location=location,
-            start=start,
-            rows=length,
-            places=Places(file.name, "row", (start + 1,)),
-            file=file,
-        )
-        for start, length in _along_groups(groups, len(names))
-    ]
+    pieces: list[Piece] = []
+    first = 0
+    for run in _runs(groups, most):
+        together = sum(groups[run.start : run.stop])
+        is_whole = together <= max(most, PAGE_ROWS) and rows > most
+        for _, length in [(0, together)] if is_whole else spans(together, len(read)):
+            common: Any = {"rows": length, "places": Places(file.name, "row", (first + 1,))}
+            if is_whole:
+                pieces.append(_RowGroups(file=file, groups=run, **common))
+            else:
+                pieces.append(_ParquetSlice(file=file, location=location, start=first, **common))
+            first += length
     return Contents(names, pieces, indexes=indexes)
 
 
@@ -113,7 +148,7 @@ def open_remote(dataset: Dataset) -> list[tuple[str, Contents]]:
     return opened
 
 
-def open_arrow(file: File, scratch: Scratch) -> Contents:
+def open_arrow(file: File, request: Request, scratch: Scratch) -> Contents:
     import pyarrow as pa
 
     with reading(file.name, "Arrow IPC", *_FAILURES), pa.OSFile(str(file.path)) as stream:
@@ -122,16 +157,17 @@ def open_arrow(file: File, scratch: Scratch) -> Contents:
         reader = pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
         batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
         metadata = {key.decode(): value for key, value in (reader.schema.metadata or {}).items()}
-        pieces = _unpacked(batches, file, None, scratch)
+        read = request.among(reader.schema.names)
+        pieces = _unpacked((batch.select(read) for batch in batches), file, None, scratch)
     return Contents(reader.schema.names, pieces, indexes=_pandas_indexes(metadata))
 
 
-def _parquet_batches(file: File, rows: int) -> Iterator[Any]:
+def _parquet_batches(file: File, columns: Sequence[str], rows: int) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     with reading(file.name, "Parquet", *_FAILURES), file.path.open("rb") as stream:
         reader = pq.ParquetFile(stream, buffer_size=1 << 18, pre_buffer=False)
-        yield from reader.iter_batches(rows)
+        yield from reader.iter_batches(rows, columns=list(columns))
 
 
 def _unpacked(
@@ -153,7 +189,7 @@ def _unpacked(
 def _part_sized(batches: Iterable[Any]) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     rows = 0
-    for frame in map(pl.DataFrame, batches):
+    for frame in map(_from_arrow, batches):
         waiting.append(frame)
         rows += frame.height
         if 2 * rows >= rows_per_part(frame.width):
@@ -164,17 +200,15 @@ def _part_sized(batches: Iterable[Any]) -> Iterator[pl.DataFrame]:
         yield pl.concat(waiting)
 
 
-def _along_groups(groups: Sequence[int], width: int) -> Iterator[tuple[int, int]]:
-    """Runs of whole row groups, so that none is decoded twice; a large group is cut up."""
-    runs = [0]
-    for rows in groups:
-        if runs[-1] and runs[-1] + rows > rows_per_part(width):
-            runs.append(0)
-        runs[-1] += rows
-    first = 0
-    for rows in runs:
-        yield from ((first + start, length) for start, length in spans(rows, width))
-        first += rows
+def _runs(groups: Sequence[int], most: int) -> Iterator[range]:
+    """Neighbouring row groups of `most` rows at most between them, or else one larger group."""
+    start = rows = 0
+    for index, length in enumerate(groups):
+        if rows and rows + length > most:
+            yield range(start, index)
+            start, rows = index, 0
+        rows += length
+    yield range(start, len(groups))
 
 
 def _pandas_indexes(metadata: Mapping[str, str | bytes]) -> list[str]:

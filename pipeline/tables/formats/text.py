@@ -31,9 +31,10 @@ class _TextRange(Piece):
     skip_footer: int | None
     """None at the end of a file whose user has not said what is there."""
     numbers: frozenset[str] = frozenset()
+    gaps: Sequence[str] = ()
 
-    def expecting_numbers(self, columns: frozenset[str]) -> Self:
-        return replace(self, numbers=columns)
+    def expecting_numbers(self, columns: frozenset[str], gaps: Sequence[str]) -> Self:
+        return replace(self, numbers=columns, gaps=gaps)
 
     def _read(self, columns: Sequence[str]) -> Held:
         frame, places = self._parse()
@@ -90,13 +91,21 @@ class _TextRange(Piece):
     def _split(self, data: bytes) -> pl.DataFrame | None:
         """Columns named by their position: floats if all that were expected are, or else text."""
         floats, text = pl.Float64(), pl.String()
-        for numbers in dict.fromkeys([self.numbers, frozenset[str]()]):
+        # Looking for gaps slows the parser, so it first tries without.
+        attempts = [(self.numbers, None), (self.numbers, list(self.gaps))] if self.numbers else []
+        for numbers, gaps in [*attempts, (frozenset[str](), None)]:
             schema = {
                 str(index): floats if name in numbers else text
                 for index, name in enumerate(self.layout.names)
             }
             with suppress(pl.exceptions.PolarsError):
-                return pl.read_csv(data, has_header=False, separator=self.separator, schema=schema)
+                return pl.read_csv(
+                    data,
+                    has_header=False,
+                    separator=self.separator,
+                    schema=schema,
+                    null_values=gaps,
+                )
         return None
 
     def _is_rectangle(self, data: bytes, frame: pl.DataFrame) -> bool:
