@@ -86,14 +86,15 @@ class Path:
         return (self.gains(alphas)[:, :, None] * signal[:, None, :]).reshape(len(signal), -1)
 
     def dual_residuals(self, alphas: Array, whitened_targets: Array) -> tuple[Array, Array]:
-        """√ρ times the residuals and the leave-one-out residuals, by row, α and target.
+        """√ρ·e by row, α and target, and 1 − h by row and α, or NaN where it is 0 for every α.
 
         With no more rows than terms, e and 1 − h both vanish with α and cannot be had by
         subtraction. I − P = U·diag(αS²/(C² + αS²))·Uᵀ gives both directly.
         """
         assert self.left is not None
         limit = 1e-17 * self.turning_points.min(initial=1e300)
-        removed = self.penalised[:, None] * np.maximum(alphas, limit) * self.gains(alphas)
+        alphas = np.maximum(alphas, limit)
+        removed = self.penalised[:, None] * alphas * self.gains(alphas)
         removed[self.seen == 0] = 1
         left = self.left
         if left.shape[1] < len(left):
@@ -102,5 +103,5 @@ class Path:
             removed = np.vstack([removed, np.ones((missing.shape[1], len(alphas)))])
         rotated = left.T @ whitened_targets
         residuals = np.tensordot(left, removed[:, :, None] * rotated[:, None, :], axes=1)
-        slack = (left**2 @ removed)[:, :, None]
-        return residuals, residuals / np.where(slack > 0, slack, np.nan)
+        slack = left**2 @ removed
+        return residuals, np.where(slack > 0, slack, np.nan)

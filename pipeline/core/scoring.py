@@ -41,7 +41,9 @@ def curves(
         sums = _fold_squares(rows, members, grids, solver)
     elif paths[0].left is not None:
         (system, _), path, alphas = members[0], paths[0], grids[0]
-        residuals = path.dual_residuals(alphas, system.factor.qty)[by == "loo"]
+        residuals, slack = path.dual_residuals(alphas, system.factor.qty)
+        if by == "loo":
+            residuals /= slack[:, :, None]
         sums = [np.nan_to_num((residuals**2).sum(axis=0), nan=np.inf)]
     else:
         probes = [
@@ -71,11 +73,12 @@ def _criterion(by: str, squares: Array, freedom: Array, factor: Factor) -> Array
     rows = factor.rows
     floor = (1e3 * EPS * factor.target_norms) ** 2  # Exact fits tie, whatever their rounding.
     log_variance = np.log(np.maximum(squares, floor + 1e-300) / rows).mean(axis=1)
+    mean_square = np.exp(log_variance) * (rows / factor.total_weight)
     if by in ("loo", "kfold"):
-        return np.exp(log_variance / 2)
+        return np.sqrt(mean_square)
     spare = rows - freedom
     if by == "gcv":
-        scores = np.exp(log_variance) * (rows / nonzero(spare)) ** 2
+        scores = mean_square * (rows / nonzero(spare)) ** 2
     else:
         price = 2 if by == "aic" else np.log(rows)
         scores = rows * (log_variance + np.log(2 * np.pi) + 1) + price * freedom

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from pipeline.core.arrays import MAX_TERMS
+import numpy as np
+
+from pipeline.core.arrays import MAX_TERMS, Array
 from pipeline.core.factor import Factor
 from pipeline.core.penalty import Penalty
 from pipeline.core.problem import Problem
@@ -54,6 +56,22 @@ class System:
         if solver.alphas == "auto":
             norm = norm.balanced(factor)
         return System(problem, factor, rank, norm.tile(factor), norm.smoothness)
+
+    @property
+    def whole(self) -> tuple[Problem, Factor]:
+        """The problem as it was posed and its factor, whether or not it was narrowed."""
+        if self.narrowing is None:
+            return self.problem, self.factor
+        return self.narrowing.wide, self.narrowing.wide_factor
+
+    def pull(self, coefficients: Array, alpha: float) -> Array:
+        """αLᵀLθ, which Bᵀρe equals at the solution."""
+        if self.penalty is None or not alpha:
+            return np.zeros_like(coefficients)
+        if self.narrowing is not None:
+            diagonal = np.pad(self.narrowing.diagonal, (int(self.problem.intercept), 0))[:, None]
+            return alpha * diagonal * (diagonal * coefficients)
+        return alpha * self.penalty.correlate(self.penalty.weigh(self.penalty.times(coefficients)))
 
     def penalised(self, alpha: float) -> Rank:
         """The rank of the data with the rows √α·L below it."""

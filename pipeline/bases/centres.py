@@ -1,0 +1,44 @@
+"""Where to put Gaussians, and how far apart they then are."""
+
+import numpy as np
+
+from pipeline.core.arrays import Array, row_squares
+
+_POINTS_PER_CENTRE = 24
+_ROUNDS = 6
+
+
+def place_centres(points: Array, count: int) -> Array:
+    """At most `count` centres, by k-means. The points are in random order and of unit scale."""
+    # On a grid, rounding errors in the inputs cannot tip a tie, so units do not move the centres.
+    points = np.round(points[: max(_POINTS_PER_CENTRE * count, 2000)] * 2.0**20) / 2.0**20
+    distinct = points[np.sort(np.unique(points, axis=0, return_index=True)[1])]
+    if len(distinct) <= count:
+        return distinct
+    centres = distinct[:count].copy()
+    for _ in range(_ROUNDS):
+        nearest = np.concatenate(
+            [
+                (some @ centres.T - row_squares(centres) / 2).argmax(axis=1)
+                for some in np.array_split(distinct, -(-len(distinct) * count // 2**18))
+            ]
+        )
+        members = np.bincount(nearest, minlength=count)
+        sums = np.column_stack([np.bincount(nearest, column, count) for column in distinct.T])
+        centres[members > 0] = sums[members > 0] / members[members > 0, None]
+    return centres
+
+
+def square_distances(left: Array, right: Array) -> Array:
+    products = row_squares(left)[:, None] + row_squares(right) - 2 * left @ right.T
+    return np.maximum(products, 0.0)
+
+
+def spacing(centres: Array) -> float:
+    """The mean distance from a centre to the next, or 1 if there is no other."""
+    centres = np.unique(centres, axis=0)
+    if len(centres) < 2:
+        return 1.0
+    squares = square_distances(centres, centres)
+    np.fill_diagonal(squares, np.inf)
+    return float(np.sqrt(squares.min(axis=1)).mean()) or 1.0

@@ -1,0 +1,105 @@
+"""A design over the training rows, in the form that the core asks for."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+
+import numpy as np
+
+from pipeline.core.arrays import Array
+from pipeline.core.doubled import two_sum
+from pipeline.core.tiles import Summary, Tile, tile_rows
+from pipeline.design import Design
+from pipeline.stages.training import Training
+from pipeline.tables import hashing
+from pipeline.tables.block import Block
+
+_STAGES = {"factor": "Factoring", "refine": "Refining", "select": "Scoring", "folds": "Scoring"}
+
+
+@dataclass(frozen=True)
+class Tiler:
+    """Cuts blocks into tiles of [B | y − offset]. This is all that travels to a worker."""
+
+    design: Design
+    offset: Array
+    folds: int = 0
+    seed: int = 0
+
+    def tiles(self, block: Block, exact: bool = False) -> Iterator[tuple[slice, Tile]]:
+        step = tile_rows(self.design.width)
+        folds = self._folds(block) if self.folds else None
+        for start in range(0, len(block), step):
+            rows = slice(start, start + step)
+            yield rows, self._tile(block, rows, folds, exact)
+
+    def whole(self, block: Block) -> Tile:
+        return self._tile(block, slice(None), self._folds(block) if self.folds else None, False)
+
+    def _tile(self, block: Block, rows: slice, folds: Array | None, exact: bool) -> Tile:
+        assert block.targets is not None
+        numbers, codes, targets = block.numbers[rows], block.codes[rows], block.targets[rows]
+        weights = None if block.row_weights is None else block.row_weights[rows]
+        folds = None if folds is None else folds[rows]
+        if not exact:
+            return Tile(self.design.matrix(numbers, codes), targets - self.offset, weights, folds)
+        matrix, centred = self.design.exact(numbers, codes), two_sum(targets, -self.offset)
+        return Tile(matrix.high, centred.high, weights, folds, (matrix.low, centred.low))
+
+    def _folds(self, block: Block) -> Array:
+        """A group stays together. Otherwise each run of k rows has one row in each fold."""
+        count = np.uint64(self.folds)
+        if block.groups is not None:
+            return hashing.mixed(block.groups, self.seed, "folds") % count
+        positions = block.positions.astype(np.uint64)
+        return (positions + hashing.mixed(positions // count, self.seed, "folds") % count) % count
+
+
+@dataclass(frozen=True)
+class DesignRows:
+    tiler: Tiler
+    training: Training
+
+    @property
+    def count(self) -> int:
+        return self.training.rows
+
+    @property
+    def width(self) -> int:
+        return self.tiler.design.width
+
+    def fold(
+        self,
+        summarise: Callable[[Tile], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        stage: str,
+        exact: bool = False,
+    ) -> Summary:
+        work = partial(_fold_block, self.tiler, summarise, merge, exact)
+        return self.training.reduce(work, merge, _STAGES.get(stage, stage.capitalize()))
+
+    def sample(self) -> Tile | None:
+        drawn = self.training.drawn
+        return None if drawn is None else self.tiler.whole(drawn[: max(16 * self.width, 2000)])
+
+    def gather(self) -> Tile:
+        return self._gathered
+
+    @cached_property
+    def _gathered(self) -> Tile:
+        return self.tiler.whole(self.training.everything())
+
+    def plain(self) -> "DesignRows":
+        """Φ and y as they are defined."""
+        design, offset = self.tiler.design.plain(), np.zeros_like(self.tiler.offset)
+        return replace(self, tiler=replace(self.tiler, design=design, offset=offset))
+
+
+def _fold_block(
+    tiler: Tiler,
+    summarise: Callable[[Tile], Summary],
+    merge: Callable[[Summary, Summary], Summary],
+    exact: bool,
+    block: Block,
+) -> Summary:
+    return reduce(merge, (summarise(tile) for _, tile in tiler.tiles(block, exact)))

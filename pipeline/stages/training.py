@@ -1,0 +1,149 @@
+"""The rows that a fit learns from: passes over them, and a sample of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pipeline.core.arrays import Array, nonzero
+from pipeline.engines.base import Engine
+from pipeline.engines.local import Local
+from pipeline.stages.load import Table
+from pipeline.tables import hashing
+from pipeline.tables.block import Block
+from pipeline.tables.part import Part
+from pipeline.tables.profile import Profile
+
+SAMPLE_ROWS = 25_000
+_HELD_CELLS = 4_000_000
+"""Data up to this size is read once and kept, for every pass and every candidate."""
+
+Summary = TypeVar("Summary")
+
+
+@dataclass
+class Training:
+    parts: Sequence[Part]
+    engine: Engine
+    profile: Profile
+    seed: int
+    drawn: Block | None = None
+
+    @staticmethod
+    def of(table: Table, engine: Engine, seed: int) -> "Training":
+        parts: Sequence[Part] = table.parts
+        width = len(table.schema.features) + len(table.schema.targets) + 1
+        if isinstance(engine, Local) and sum(part.rows for part in parts) * width <= _HELD_CELLS:
+            parts = [_Held(block) for held in engine.map(_read, parts, "Reading") for block in held]
+        return Training(parts, engine, table.profile, seed)
+
+    @property
+    def rows(self) -> int:
+        return self.profile.rows
+
+    def reduce(
+        self,
+        summarise: Callable[[Block], Summary | None],
+        merge: Callable[[Summary, Summary], Summary],
+        stage: str,
+        held_out: bool = False,
+    ) -> Summary:
+        """One pass. `summarise` never gets an empty block, and held-out rows only if asked."""
+        either = partial(_merge_present, merge)
+        work = partial(_summarise_part, summarise=summarise, merge=either, held_out=held_out)
+        return self.engine.reduce(work, either, self.parts, stage)
+
+    def everything(self) -> Block:
+        return joined(self.reduce(_listed, list.__add__, "Gathering"))
+
+    def sample(self) -> Block:
+        """About SAMPLE_ROWS rows in random order, or all if there are no more.
+
+        Rows are picked and ordered by a hash of their content that ignores units and origins, so
+        a shuffled or rescaled file gives the same knots and centres.
+        """
+        if self.drawn is None:
+            share = SAMPLE_ROWS / self.rows
+            block = self._draw(partial(_by_content, profile=self.profile, seed=self.seed), share)
+            if block is None:
+                block = self._draw(partial(by_position, seed=self.seed), share)
+            self.drawn = block
+        assert self.drawn is not None
+        return self.drawn
+
+    def on_sample(self) -> "Training":
+        """A stand-in for searches that would take too many passes over all rows."""
+        if self.rows <= SAMPLE_ROWS:
+            return self
+        block = self.sample()
+        profile = replace(self.profile, rows=len(block))
+        return Training([_Held(block)], Local(), profile, self.seed, block)
+
+    def _draw(self, lots: Callable[[Block], Array], share: float) -> Block | None:
+        """None if equal rows, which share a lot, are so common that the sample is skewed."""
+        block = joined(self.reduce(partial(_winners, lots, share), list.__add__, "Sampling"))
+        drawn = lots(block)
+        if share < 1 and len(np.unique(drawn)) < max(len(block), SAMPLE_ROWS) / 4:
+            return None
+        return block[np.argsort(drawn, kind="stable")]  # type: ignore[index]
+
+
+def by_position(block: Block, seed: int) -> Array:
+    return hashing.fraction(hashing.mixed(block.positions, seed, "sample"))
+
+
+def _by_content(block: Block, profile: Profile, seed: int) -> Array:
+    assert block.targets is not None
+    steps = (block.numbers - profile.low) / nonzero(profile.high - profile.low) * 2.0**24 + 0.37
+    columns = [*steps.astype(np.int64).T, *block.codes.T, *block.targets.view(np.int64).T]
+    bits = np.zeros(len(block), dtype=np.uint64)
+    for column in columns:
+        bits *= np.uint64(0xD1342543DE82EF95)
+        bits += column.astype(np.uint64)
+        bits ^= bits >> np.uint64(29)
+    return hashing.fraction(hashing.mixed(bits, seed, "content"))
+
+
+def _winners(lots: Callable[[Block], Array], share: float, block: Block) -> list[Block]:
+    return [block[lots(block) < share][:SAMPLE_ROWS]] if share < 1 else [block]
+
+
+@dataclass(frozen=True)
+class _Held:
+    block: Block
+
+    @property
+    def rows(self) -> int:
+        return len(self.block)
+
+    def blocks(self) -> Iterator[Block]:
+        yield self.block
+
+
+def _read(part: Part) -> list[Block]:
+    return list(part.blocks())
+
+
+def _listed(block: Block) -> list[Block]:
+    return [block]
+
+
+def _summarise_part(part: Part, summarise: Callable, merge: Callable, held_out: bool) -> Any:
+    total = None
+    for block in part.blocks():
+        rows = block if held_out else block.training()
+        total = merge(total, summarise(rows) if len(rows) else None)
+    return total
+
+
+def _merge_present(merge: Callable, left: Any, right: Any) -> Any:
+    return right if left is None else left if right is None else merge(left, right)
+
+
+def joined(blocks: list[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    columns = ([getattr(block, field.name) for block in blocks] for field in fields(Block))
+    return Block(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
