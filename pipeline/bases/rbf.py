@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from pipeline.bases.base import Basis, Judge, grow, require_room
-from pipeline.bases.centres import place_centres, spacing, square_distances
+from pipeline.bases.centres import place_centres, spacing
 from pipeline.bases.expansion import Expansion
+from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.inputs import Inputs
-from pipeline.core.arrays import EPS, Array, nonzero, row_squares
+from pipeline.core.arrays import Array, nonzero
 from pipeline.errors import InputError
 from pipeline.named import numbers_to_try
 
@@ -19,8 +20,6 @@ _COUNTS_TO_TRY = {
     False: (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192),
     True: (64, 128, 256, 512, 1024),
 }
-_LEAST_EXPONENT = -230.0
-"""Products of smaller values would be subnormal, which slows BLAS many times over."""
 
 
 @dataclass(frozen=True)
@@ -125,57 +124,6 @@ class Rbf(Basis):
         widths = natural * 2.0 ** np.arange(-1, 7)
         best = grow([replace(start, width=width) for width in widths.tolist()], best_of, 2)
         return best_of([best, *(replace(best, width=best._width * 2**k) for k in (-0.5, 0.5))])
-
-
-@dataclass(frozen=True, eq=False)
-class Gaussians(Expansion):
-    centres: Array
-    """One in each row, in the inputs' units."""
-    widths: Array
-    """For each input, in its units."""
-
-    def terms(self) -> list[str]:
-        return [f"rbf[{index + 1}]" for index in range(len(self.centres))]
-
-    @property
-    def label(self) -> str:
-        return f"rbf({', '.join(self.columns) if len(self.columns) <= 3 else '…'})"
-
-    def fill(self, x: Array, out: Array) -> None:
-        origin, centres, reach = self._scaled
-        z = (x - origin) / self.widths
-        squares = row_squares(z)
-        if len(self.columns) == 1:
-            np.subtract(x, self.centres.T, out=out)
-            out *= 0.5**0.5 / self.widths
-            np.negative(np.square(out, out=out), out=out)
-        else:  # −½‖z − c‖² = z·c − ½‖z‖² − ½‖c‖², as one matrix product.
-            rows = np.empty((len(x), len(centres)), order="F")
-            rows[:, :-2], rows[:, -2], rows[:, -1] = z, squares / -2, 1
-            np.matmul(rows, centres, out=out)
-        if (squares.max(initial=0) ** 0.5 + reach) ** 2 / -2 < _LEAST_EXPONENT:
-            np.maximum(out, _LEAST_EXPONENT, out=out)
-        np.exp(out, out=out)
-
-    def roughness(self) -> Array:
-        """The kernel's own norm θᵀKθ, which makes ridge an approximate kernel ridge regression."""
-        centres = self._scaled[1][:-2].T
-        kernel = np.exp(square_distances(centres, centres) / -2)
-        jitter = 64 * len(kernel) * self.rounding
-        return np.linalg.cholesky(kernel + jitter * np.eye(len(kernel))).T
-
-    @property
-    def rounding(self) -> float:
-        return EPS * (4 + (len(self.columns) > 1) * self._scaled[2] ** 2)
-
-    @cached_property
-    def _scaled(self) -> tuple[Array, Array, float]:
-        """The origin, the columns [c; 1; −½‖c‖²] in widths from it, and the largest ‖c‖."""
-        origin = self.centres.mean(axis=0)
-        centres = (self.centres - origin) / self.widths
-        squares = row_squares(centres)
-        stacked = np.vstack([centres.T, np.ones(len(centres)), squares / -2])
-        return origin, stacked, float(squares.max() ** 0.5)
 
 
 def _are_points(centers: Any) -> bool:
