@@ -21,9 +21,7 @@ def on_weights(fit: Fit) -> list[str]:
     sentences = []
     has_intervals = fit.weights["low"].is_not_null().any()
     if facts.not_estimable(fit):
-        sentences.append(
-            "* Not estimable: of the weights that fit equally well, the least in norm."
-        )
+        sentences.append("* Not estimable: of the weights that fit equally well, the shortest.")
     if not has_intervals:
         if facts.interpolates(fit):
             sentences.append("There are no standard errors: no rows are left to measure the noise.")
@@ -33,7 +31,7 @@ def on_weights(fit: Fit) -> list[str]:
         sentences.append(f"Standard errors are {kind}.")
     if facts.is_penalised(fit):
         sentences.append(
-            "After ridge the intervals are Bayesian, with the penalty as the prior. The weights are "
+            "After ridge the intervals are Bayesian, with the penalty as the prior. Weights are "
             "shrunk, so intervals cover the truth on average, and p-values are only a guide."
         )
     if facts.choice(fit):

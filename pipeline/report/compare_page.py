@@ -5,8 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.report.charts import Axis, Chart, Dots, Label, Line, Mark, Rule, colours, figure, svg
-from pipeline.report.charts.framing import legend, swatch
+from pipeline.report.charts import (
+    Axis,
+    Chart,
+    Dots,
+    Label,
+    Line,
+    Mark,
+    Rule,
+    colours,
+    figure,
+    panels,
+    swatch,
+)
 from pipeline.report.compare import RunSummary, advice, ranked, standings
 from pipeline.report.markup import Html, columns, document, html, note, section, styled, table, tag
 from pipeline.report.sketching import Sketch
@@ -14,7 +25,6 @@ from pipeline.report.text import UNDEFINED, Table, number, short
 
 _TITLE = "Runs compared"
 _MOST_TERMS = 40
-_PANEL_SIZE = (245, 185)
 
 
 @dataclass(frozen=True)
@@ -107,7 +117,7 @@ def _errors(order: list[RunSummary], drawn: list[_Drawn]) -> Html:
     return figure("Error against complexity", chart, caption)
 
 
-def _curves(drawn: list[_Drawn], name: str, size: tuple[int, int] = Chart.size) -> Chart:
+def _curves(drawn: list[_Drawn], name: str) -> Chart:
     """Every run's curve along one input, the best on top."""
     best = drawn[0].sketch
     curves = [(each, each.sketch.curves[name]) for each in drawn if name in each.sketch.curves]
@@ -116,7 +126,7 @@ def _curves(drawn: list[_Drawn], name: str, size: tuple[int, int] = Chart.size) 
     if best.rows:
         marks.insert(0, Dots(best.rows.x, best.rows.y, colour=colours.DATA, name="rows"))
         scale = Axis(best.target, covers=[*best.rows.y, *best.curves[name].y])
-    return Chart(Axis(name, best.curves[name].kind), scale, marks, size)
+    return Chart(Axis(name, best.curves[name].kind), scale, marks)
 
 
 def _lone_curve(drawn: list[_Drawn]) -> Html:
@@ -129,12 +139,10 @@ def _lone_curve(drawn: list[_Drawn]) -> Html:
 def _partial_effects(drawn: list[_Drawn]) -> Html:
     if not drawn or drawn[0].sketch.rows or not drawn[0].sketch.curves:
         return Html()
-    charts = [_curves(drawn, name, _PANEL_SIZE) for name in drawn[0].sketch.curves]
-    return html(
-        tag("h3", f"Fitted curves: each input's partial effect on {short(drawn[0].sketch.target)}"),
-        tag("div.of-panels", map(svg, charts)),
-        legend(mark for chart in charts for mark in chart.marks),
-        note("One input moves while the others stay at their medians or commonest levels."),
+    return panels(
+        f"Fitted curves: each input's partial effect on {short(drawn[0].sketch.target)}",
+        [_curves(drawn, name) for name in drawn[0].sketch.curves],
+        "One input moves while the others stay at their medians or commonest levels.",
     )
 
 

@@ -55,7 +55,7 @@ def wrapped(sentences: Iterable[str], bullet: str = "") -> list[str]:
 def number(value: float | None, digits: int = 4) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
-    if 10**digits <= abs(value) < 1e6:
+    if 10**digits <= abs(value) < (1e6 if digits > 3 else 1e4):
         return f"{value:.0f}"
     mantissa, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa

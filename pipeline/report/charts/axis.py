@@ -13,6 +13,7 @@ from pipeline.core.arrays import Array
 from pipeline.report.text import number, short
 
 _MARGIN = 0.04
+_LINE_HEIGHT = 16
 _UNITS_PER_DAY = {"Y": 1 / 365.25, "M": 12 / 365.25, "D": 1, "h": 24, "m": 1440, "s": 86400}
 _CALENDAR = np.array([date.min, date.max], dtype="datetime64[D]").astype(float)
 
@@ -58,7 +59,8 @@ class Axis:
             case "hidden":
                 return []
             case "category":
-                return _level_ticks(self.levels, pixels)
+                step = -(-len(self.levels) * _LINE_HEIGHT // int(pixels))
+                return [(at, short(name, 14)) for at, name in enumerate(self.levels)][::step]
             case "date" if _CALENDAR[0] < low and high < _CALENDAR[1]:
                 return _date_ticks(low, high, most)
             case "log" if high - low > 2:
@@ -105,11 +107,3 @@ def _date_ticks(low: float, high: float, most: int) -> Ticks:
         spelling = {"h": "%b %d %H:%M", "m": "%H:%M", "s": "%H:%M:%S"}[unit]
         labels = [moment.item().strftime(spelling) for moment in moments]
     return [(day, label) for day, label in zip(days, labels, strict=True) if day <= high]
-
-
-def _level_ticks(levels: Sequence[str], pixels: float) -> Ticks:
-    """Every level that there is room to name."""
-    room = int(pixels / 6.5)
-    letters = min(max(map(len, levels)), max(room // len(levels) - 1, 7))
-    step = -(-len(levels) * (letters + 1) // room)
-    return [(index, short(levels[index], letters)) for index in range(0, len(levels), step)]

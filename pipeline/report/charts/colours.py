@@ -3,7 +3,7 @@
 INK = "#1c2430"
 MUTED = "#566173"
 GRID = "#e7ebf0"
-DATA = "#7b8798"
+DATA = "#6b778a"
 FIT = "#1f5fbf"
 MEAN_BAND = "#9dbdec"
 ROW_BAND = "#e0ebfa"

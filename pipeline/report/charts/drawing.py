@@ -24,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.core.arrays import Array
 from pipeline.report.charts import colours
+from pipeline.report.charts.axis import Ticks
 from pipeline.report.charts.marks import Band, Bars, Chart, Dots, Label, Line, Mark, Rule
 from pipeline.report.markup import Html
 from pipeline.report.text import short
@@ -32,6 +33,7 @@ _POINTS_PER_INCH = 72
 _FONT_SIZE = 12
 _LETTER = 7.2
 """A generous width for one character: the browser picks the font."""
+_SLANT = 35
 _FAR = 1e4
 
 _SETTINGS: Any = {"svg.fonttype": "none", "text.usetex": False, "text.parse_math": False}
@@ -44,6 +46,7 @@ _SIDES = {
     "right": (6, 0, "left", "center_baseline"),
     "above": (0, 7, "center", "baseline"),
     "below": (0, -16, "center", "baseline"),
+    "slanted": (4, -10, "right", "baseline"),
 }
 
 
@@ -85,10 +88,15 @@ class _Sheet:
         if chart.x.kind == "hidden":
             self.x_ticks, self.y_ticks, self.box = [], [], Bbox.from_extents(0, 0, width, height)
             return
-        bottom, top, right = 38, height - (24 if chart.y.title else 8), width - 12
+        bottom, top, right = 38.0, height - (24 if chart.y.title else 8), width - 12
         self.y_ticks = chart.y.ticks(*self.y_span, top - bottom, spacing=45)
-        left = 8 + _LETTER * max((len(label) for _, label in self.y_ticks), default=0)
+        left = 8 + _widest(self.y_ticks)
         self.x_ticks = chart.x.ticks(*self.x_span, right - left, spacing=75)
+        # A number's label can be left out where there is no room for it, but a level's cannot.
+        longest = _widest(self.x_ticks)
+        self.slanted = chart.x.kind == "category" and longest * len(self.x_ticks) > right - left
+        if self.slanted:
+            bottom += max(longest * np.sin(np.radians(_SLANT)) - 14, 0)
         self.box = Bbox.from_extents(left, bottom, right, top)
 
     def draw_axes(self) -> None:
@@ -101,12 +109,12 @@ class _Sheet:
         taken = -np.inf
         for at, label in self.x_ticks:
             x, reach = np.interp(at, self.x_span, box.intervalx), _LETTER * len(label) / 2
-            if self.chart.x.kind != "category":
-                grid += [(x, box.y0), (x, box.y1)]
-                if x - reach < taken or x + reach > width:
-                    continue
-            self._write(label, x, box.y0, "below", colours.MUTED)
-            taken = x + reach
+            grid += [(x, box.y0), (x, box.y1)]
+            if self.slanted:
+                self._write(label, x, box.y0, "slanted", colours.MUTED)
+            elif taken <= x - reach and x + reach <= width:
+                self._write(label, x, box.y0, "below", colours.MUTED)
+                taken = x + reach
         self._stroke(_segments(np.reshape(grid, (-1, 2))), colours.GRID, 1)
         letters = int(box.width / _LETTER)
         self._write(short(self.chart.x.title, letters), box.x0 + box.width / 2, 20, "below")
@@ -136,7 +144,7 @@ class _Sheet:
 
     def _dots(self, points: Array, mark: Dots) -> None:
         """A dot is a stroke of no length with round ends: one path holds thousands, compactly."""
-        size = mark.size or float(np.clip(0.1 * self.box.width / (len(points) + 1) ** 0.4, 2.2, 6))
+        size = mark.size or float(np.clip(0.1 * self.box.width / (len(points) + 1) ** 0.4, 2.6, 6))
         # A path does not darken where it overlaps itself. Several layers show the density.
         layers = 4 if len(points) > 100 and not mark.size else 1
         for layer in range(layers):
@@ -174,7 +182,12 @@ class _Sheet:
             across, up, horizontal, vertical = _SIDES[side]
             text = Text(x + across, y + up, words, color=colour, ha=horizontal, va=vertical)
             text.set(transform=IdentityTransform(), fontsize=_FONT_SIZE)
+            text.set(rotation=_SLANT * (side == "slanted"), rotation_mode="anchor")
             self.figure.add_artist(text)
+
+
+def _widest(ticks: Ticks) -> float:
+    return _LETTER * max((len(label) for _, label in ticks), default=0)
 
 
 def _segments(ends: Array) -> Path:

@@ -17,11 +17,10 @@ from pipeline.report.charts import (
     Rule,
     colours,
     figure,
-    legend,
-    svg,
+    panels,
 )
 from pipeline.report.effects import Effects
-from pipeline.report.markup import Html, html, note, tag
+from pipeline.report.markup import Html
 from pipeline.report.sections.target import Target, at_random
 from pipeline.report.text import short
 from pipeline.tables.schema import Feature
@@ -29,7 +28,6 @@ from pipeline.tables.schema import Feature
 _CURVE_POINTS = 800
 _PANEL_POINTS = 200
 _PANEL_DOTS = 400
-_PANEL_SIZE = (245, 185)
 _MOST_PANELS = 12
 
 
@@ -57,17 +55,14 @@ def partial_effects(target: Target, effects: Effects) -> Html:
     features = effects.strongest(target.index, _MOST_PANELS)
     charts = [_effect(target, effects, each, _PANEL_POINTS, thinned) for each in features]
     scale = Axis(covers=np.ravel(np.array([chart.y.covers for chart in charts])))
-    return html(
-        tag("h3", f"Each input's partial effect on {short(target.name)}"),
-        tag("div.of-panels", (svg(replace(each, y=scale, size=_PANEL_SIZE)) for each in charts)),
-        legend(mark for chart in charts for mark in chart.marks),
-        note(
-            "One input moves while the others stay at their medians or commonest levels. A dot is "
-            "the curve plus a row's residual, so dots that bend away from it show a missing term.",
-            f"These are the {len(features)} strongest of {inputs:,} inputs."
-            if len(features) < inputs
-            else None,
-        ),
+    is_unsettled = bool(facts.not_estimable(target.fit))
+    return panels(
+        f"Each input's partial effect on {short(target.name)}",
+        [replace(chart, y=scale) for chart in charts],
+        "One input moves while the others stay at their medians or commonest levels. A dot is "
+        "the curve plus a row's residual, so dots that bend away from it show a missing term.",
+        "Where terms depend on each other, the data does not settle their curves." * is_unsettled,
+        f"These are the {len(features)} strongest of {inputs:,} inputs." * (len(features) < inputs),
     )
 
 
@@ -85,6 +80,9 @@ def _effect(
     curve = {key: values[:, index] for key, values in outputs.items() if values.ndim == 2}
     y = effects.along(feature, x)["prediction"][:, index] + target.sampled["residual"][rows]
 
+    # Within the inputs' ranges, this flags rows that break a dependency. No interval holds there.
+    for end in ("mean_low", "mean_high", "low", "high"):
+        curve[end] = np.where(outputs["extrapolated"], np.nan, curve[end])
     bands = [("mean_low", "mean_high", colours.MEAN_BAND, f"{level} for the mean")]
     if alone:
         bands.insert(0, ("low", "high", colours.ROW_BAND, f"{level} for a new row"))
@@ -114,7 +112,9 @@ def _effect(
             dots,
             Line(grid, curve["prediction"], name="fit"),
         ]
-    extent = _extent(y, [curve[key] for key in ("prediction", *(bands[0][:2] if bands else ()))])
+    # A few wild residuals would flatten every panel, and the next section shows them anyway.
+    bulk = y if alone else np.quantile(y, [0.01, 0.99], method="nearest")
+    extent = _extent(bulk, [curve[key] for key in ("prediction", *(bands[0][:2] if bands else ()))])
     return Chart(axis, Axis(target.name, covers=extent), marks)
 
 

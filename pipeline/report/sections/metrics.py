@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from pipeline.report import caveats, facts
 from pipeline.report.markup import Html, columns, html, note, table, tag
-from pipeline.report.text import UNDEFINED, Table, number, spelt
+from pipeline.report.text import Table, number, spelt
 
 if TYPE_CHECKING:
     from pipeline.fitted import Fit
 
-_ERROR_TILES = {"r2": "R²", "rmse": "RMSE", "loo_rmse": "Leave-one-out RMSE"}
+_COUNTS = ("rows", "rows_dropped", "rows_held_out", "terms", "rank", "effective_df", "residual_df")
 _CHECKS = {
-    "orthogonality": "largest cosine between e and a column of Φ",
+    "orthogonality": "largest cosine of e with a term",
     "stationarity": "the same for ridge's Φᵀe = αDw",
     "idempotence_error": "P² = P",
     "pythagoras_error": "‖y‖² = ‖ŷ‖² + ‖e‖²",
@@ -29,8 +29,11 @@ _CHECKS = {
 
 def tiles(fit: Fit) -> Html:
     several = len(fit.table.schema.targets) > 1
-    labels = {} if several else dict(_ERROR_TILES)
-    if fit.table.rows_held_out and not several:
+    labels = {"r2": "R²", "rmse": "RMSE", "loo_rmse": "Leave-one-out RMSE"}
+    if several:
+        labels = {}
+    elif fit.table.rows_held_out:
+        del labels["rmse"]
         labels["test_rmse"] = "Held-out RMSE"
     labels["effective_df"] = "Effective terms" if facts.is_penalised(fit) else "Rank"
     labels |= {"log10_condition_scaled": "Scaled condition", "trusted_digits": "Trusted digits"}
@@ -45,16 +48,20 @@ def every_metric(fit: Fit) -> Html:
     values = {
         key: number(value) if key.startswith("log10_") else spelt(key, value)
         for key, value in fit.metrics.items()
-        if "." not in key
+        if "." not in key and (fit.table.rows_held_out or not key.startswith("test_"))
     }
-    checks = [[key, gloss, values[key]] for key, gloss in _CHECKS.items() if key in values]
-    checks = [row for row in checks if row[-1] != UNDEFINED]
-    scores = [[key, value] for key, value in values.items() if key not in _CHECKS]
+    counts = [[key, values.pop(key)] for key in _COUNTS]
+    checks = [[key, gloss, values.pop(key)] for key, gloss in _CHECKS.items()]
     several = len(fit.table.schema.targets) > 1
+    shrinkage = "Ridge is no projection: of the first four, only stationarity should vanish."
     return html(
         columns(
-            table(Table([], scores), "Fit, pooled over the targets" if several else "Fit"),
-            table(Table([], checks, labels=2), "Geometry and rounding"),
+            table(Table([], list(values.items())), "Fit" + ", pooled over the targets" * several),
+            [
+                table(Table([], counts), "Size"),
+                table(Table([], checks, labels=2), "Geometry and rounding"),
+                note(shrinkage * facts.is_penalised(fit)),
+            ],
         ),
         note(*caveats.on_undefined_metrics(fit)),
     )

@@ -12,8 +12,8 @@ from pipeline.report.text import number
 
 # The chart's units are its pixels, so that angles are true.
 _WIDTH = 490
-_LEFT, _LONGEST_BASE, _TALLEST = 30, 340, 120
-_MARGIN_ABOVE, _MARGIN_BELOW = 44, 26
+_LEFT, _LONGEST_BASE, _TALLEST = 20, 340, 105
+_MARGIN_ABOVE, _MARGIN_BELOW = 44, 30
 _CORNER = 9
 
 
@@ -47,11 +47,12 @@ def triangles(target: Target) -> Html:
         across, up = (fitted / y, residual / y) if is_projection else apex(y, fitted, residual)
         scale = min(_LONGEST_BASE / max(across, fitted / y, 1e-9), _TALLEST / max(up, 1e-9))
         floor = top - _MARGIN_ABOVE - scale * up
-        corners = np.array([(0, 0), (fitted / y, 0), (across, up)]) * scale + (_LEFT, floor)
+        start = max(_LEFT, _WIDTH / 3 - scale * across / 2)  # The label of y needs room.
+        corners = np.array([(0, 0), (fitted / y, 0), (across, up)]) * scale + (start, floor)
         angle = number(math.degrees(math.atan2(up, across)), 3)
         sides = zip((y_name, fitted_name, "e"), (y, fitted, residual), strict=True)
         marks += [
-            Label(-6, top - 12, f"{title}: {angle}°", "right", colour=colours.MUTED),
+            Label(-20, top - 12, f"{title}: {angle}°", "right", colour=colours.MUTED),
             *_triangle(corners, [f"‖{name}‖ = {number(size)}" for name, size in sides]),
         ]
         if is_projection and min(across, up) * scale > 1.5 * _CORNER:
@@ -76,7 +77,7 @@ def _triangle(corners: np.ndarray, labels: list[str]) -> list[Mark]:
             for side, ink in zip(sides, inks, strict=True)
         ),
         Dots(corners[:, 0], corners[:, 1], 5, colour=colours.INK),
-        Label(y_x - 30, y_y + 4, labels[0], colour=colours.INK),
+        Label(y_x, y_y + 11, labels[0], "left", colour=colours.INK),
         Label(fitted_x, floor, labels[1], "below"),
         Label(max(fitted[0], y[0]) + 2, residual_y, labels[2], "right", colour=colours.ACCENT),
     ]
@@ -85,8 +86,10 @@ def _triangle(corners: np.ndarray, labels: list[str]) -> list[Mark]:
 def _caption(is_projection: bool, is_centred: bool) -> str:
     if not is_projection:
         return (
-            "This ŷ is not the projection of y onto the range of Φ, so the residual e does not "
-            "meet it at a right angle. A penalty pulls ŷ back toward the mean."
+            "A penalty, or a great loss of digits, leaves ŷ short of the projection of y onto the "
+            "range of Φ. The residual e then does not meet it at a right angle."
         )
-    caption = "ŷ is the point nearest to y in the range of Φ, so the residual e is square to it."
+    caption = (
+        "ŷ is the point nearest to y in the range of Φ, so the residual e is orthogonal to it."
+    )
     return caption + " From the mean, the squared cosine of the angle is R²." * is_centred

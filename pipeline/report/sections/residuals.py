@@ -18,10 +18,10 @@ _NUMBERED_ROWS = 3
 def residuals(target: Target) -> Html:
     fit = target.fit
     if facts.interpolates(fit):
-        return note("Every row has leverage 1 and a residual of 0, so there is nothing to plot.")
-    influential = facts.of_target(fit.influential, target.name)
+        return html(note("Every row has leverage 1 and a residual of 0."), _left_out(target))
     if facts.is_exact(fit, target.name):
         return note("The fit is exact. Its residuals are only rounding, and are not plotted.")
+    influential = facts.of_target(fit.influential, target.name)
     return columns(
         _against_fitted(target),
         _quantiles(target),
@@ -40,6 +40,16 @@ def _against_fitted(target: Target) -> Html:
         "inference.errors=hc3.",
         target.sampling,
     )
+
+
+def _left_out(target: Target) -> Html:
+    """All that can be learnt of the errors when the fit passes through every row."""
+    errors, observed = target.sampled["loo_residual"], target.sampled["observed"]
+    if not np.isfinite(errors).any():
+        return Html()
+    marks = [Dots(observed - errors, errors, colour=colours.DATA), Rule(_EDGES, 0)]
+    chart = Chart(Axis("prediction from the other rows"), Axis("residual"), marks)
+    return figure("Leave-one-out residuals", chart, "Each row's error under the fit without it.")
 
 
 def _quantiles(target: Target) -> Html:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pipeline.fitted import Fit
 
 _MOST_EQUATIONS = 20
-_MOST_ROWS = 5
+_MOST_ROWS = 4
 _NOTABLE_INFLATION = 10
 
 
@@ -68,7 +68,8 @@ def _dependencies(fit: Fit) -> Html:
     if rank == terms:
         exact = [tag("p", "No term is a combination of the others.")]
     elif not exact:
-        exact = [tag("p", f"There are {terms - rank:,} dependencies, too many to name.")]
+        cause = "With more terms than rows, there" if terms > fit.table.profile.rows else "There"
+        exact = [tag("p", f"{cause} are {terms - rank:,} dependencies, which are not listed.")]
     return html(tag("h3", "Dependencies"), exact, _near_dependencies(fit), _inflation(fit))
 
 

@@ -32,11 +32,11 @@ def _listing(target: Target, rows: pl.DataFrame) -> Html:
     if has_intervals:
         bars = [_interval(*each) for each in shown.select("weight", "low", "high").iter_rows()]
         cells = [[*row, bar] for row, bar in zip(content.rows, bars, strict=True)]
-        content = Table([*content.header, "against zero"], cells)
+        content = Table([*content.header, "interval"], cells)
     return html(
         table(content),
         note(
-            "Each bar has its own scale, and is grey if it holds zero." if has_intervals else None,
+            "Each bar has its own scale, with zero in the middle." if has_intervals else None,
             f"The other {rest:,} weights are in weights.csv." if rest else None,
         ),
     )
