@@ -34,7 +34,8 @@ class LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     `basis` and `solver` are names or settings objects, as for `pipeline.fit`. The parameters from
     `degree` to `alpha` override their settings, so that a grid can search them; None leaves a
-    setting as it is. `sample_weight` gives the row weights.
+    setting as it is. Each applies only to a basis or solver that has it, so one grid can span
+    several: `alpha` needs `solver="ridge"`. `sample_weight` gives the row weights.
 
     After `fit`:
         coef_            (terms,) or (targets, terms): the weights, without the intercept
@@ -118,11 +119,8 @@ class LeastSquaresRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return predictions[:, 0] if self.coef_.ndim == 1 else predictions
 
     def _overridden(self, settings: Any, keys: Sequence[str]) -> Any:
-        changes = {key: value for key in keys if (value := getattr(self, key)) is not None}
-        for key in changes:
-            if not hasattr(settings, key):
-                raise InputError(f"{settings.name} has no setting {key}. Leave {key} as None.")
-        return replace(settings, **changes) if changes else settings
+        given = {key: getattr(self, key) for key in keys if hasattr(settings, key)}
+        return replace(settings, **{key: each for key, each in given.items() if each is not None})
 
 
 def _unused(name: str, features: Sequence[str]) -> str:

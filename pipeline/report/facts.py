@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from pipeline.core.arrays import EPS
-from pipeline.report.text import Table, joined, number, p_value, short, spelt
+from pipeline.report.text import Table, inert, joined, number, p_value, short, spelt
 from pipeline.tables.names import counted
 
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ def setup(fit: Fit) -> str:
     if is_penalised(fit):
         solver += f" (α {number(fit.solution.alpha, 3)})"
     terms = counted(len(fit.solution.weights), "term")
-    return f"{data}; {_basis(settings)}, {terms}{'' if settings['intercept'] else ', no intercept'}; {solver}"
+    if not settings["intercept"]:
+        terms += ", no intercept"
+    return f"{data}; {_basis(settings)}, {terms}; {solver}"
 
 
 def _basis(settings: dict[str, Any]) -> str:
@@ -127,9 +130,12 @@ def level(fit: Fit) -> str:
     return f"{100 * fit.settings['inference.level']:g}%"
 
 
-def equations(fit: Fit, most: int) -> list[str]:
-    shown = [short(equation, 300) for equation in fit.equations[:most]]
-    return shown + [f"and {len(fit.equations) - most:,} more"] * (len(fit.equations) > most)
+def equations(fit: Fit, most: int, letters: int) -> list[str]:
+    """The dependencies that are news. Among N rows, any N + 1 terms at all are dependent."""
+    pairs = zip(fit.equations, fit.dependencies, strict=True)
+    named = [equation for equation, terms in pairs if len(terms) <= fit.table.profile.rows]
+    shown = [shorten(inert(equation), letters, placeholder=" …") for equation in named[:most]]
+    return shown + [f"and {len(named) - most:,} more"] * (len(named) > most)
 
 
 def near_dependencies(fit: Fit) -> list[tuple[float, list[str]]]:

@@ -77,8 +77,8 @@ def _conditioning(fit: Fit) -> list[str]:
         f"Trusted digits {shown('trusted_digits')}; backward error {shown('backward_error')}; "
         f"{check} {shown(check)}",
     ]
-    if fit.equations:
-        sentences.append(f"Dependent: {'; '.join(facts.equations(fit, _MOST_DEPENDENCIES))}")
+    if equations := facts.equations(fit, _MOST_DEPENDENCIES, letters=150):
+        sentences.append(f"Dependent: {'; '.join(equations)}")
     if fit.settings["basis"] == "linear":
         sentences += [
             f"Nearly dependent: {joined(terms)} (condition index {number(index, 3)})"

@@ -41,7 +41,7 @@ def _quality(fit: Fit) -> Iterator[Finding]:
         sentences = [
             f"With {counted(terms, 'term')} for {counted(rows, 'row')} it would fit any target.",
             _errors(fit, targets[0]) if len(targets) == 1 else "",
-            "Use solver=ridge, or fewer terms.",
+            f"Try {_simpler(fit)}.",
         ]
         yield Finding(
             "warning",
@@ -90,7 +90,6 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
     r2, fitted, left_out, held_out = (facts.metric(fit, key, target) for key in keys)
     if r2 is None or r2 < -1e-9 or not fitted:
         return
-    remedy = "fewer terms" + ("" if facts.is_penalised(fit) else ", or solver=ridge")
     unseen_r2 = 1 - (1 - r2) * ((left_out or fitted) / fitted) ** 2
     # A penalty that was chosen for its error on new rows has already struck the best balance.
     is_tuned = facts.is_penalised(fit) and facts.choice(fit)
@@ -98,7 +97,7 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
         yield Finding(
             "warning",
             f"It overfits: of rows left out it explains {_part(unseen_r2)} of the variance.",
-            f"Try {remedy}.",
+            f"Try {_simpler(fit)}.",
         )
     elif unseen_r2 <= 0 and fit.solution.rank > 1:
         yield Finding(
@@ -118,14 +117,21 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
         )
 
 
+def _simpler(fit: Fit) -> str:
+    if fit.settings["solver"] != "ridge":
+        return "fewer terms, or solver=ridge"
+    return "fewer terms" + ", or a larger solver.alpha" * facts.is_penalised(fit)
+
+
 def _part(share: float) -> str:
     return f"only {percent(share)}" if share > 0 else "none"
 
 
 def _dependence(fit: Fit) -> Iterator[Finding]:
     rank, terms = fit.solution.rank, len(fit.solution.weights)
-    if rank < min(terms, fit.table.profile.rows) or fit.equations:
-        cause = "; ".join(facts.equations(fit, 2)) or "too many to list"
+    equations = facts.equations(fit, 2, letters=70)
+    if equations or rank < min(terms, fit.table.profile.rows):
+        cause = "; ".join(equations) or "too many to list"
         yield Finding(
             "plain" if facts.is_penalised(fit) else "warning",
             f"Some terms depend on others (rank {rank:,} of {terms:,}): {cause}.",
@@ -178,11 +184,10 @@ def _why_digits_are_lost(fit: Fit) -> str:
             f"{', which the normal equations square' if squares else ''}. "
             "Set solver.textbook=false."
         )
-    remedy = "a larger solver.alpha" if facts.is_penalised(fit) else "solver=ridge"
     if solution.rank < min(len(solution.weights), fit.table.profile.rows):
         return (
             "Some terms depend on others almost but not exactly, so the weights turn on where the "
-            f"rank is cut. The fitted values suffer far less. Use fewer terms, or {remedy}."
+            f"rank is cut. The fitted values suffer far less. Try {_simpler(fit)}."
         )
     cause = (
         "The terms are nearly dependent: with unit columns, Φ has a condition number of "
@@ -191,5 +196,5 @@ def _why_digits_are_lost(fit: Fit) -> str:
         else "The weights are tiny beside the residual, whose rounding swamps them."
     )
     if solution.extended:
-        return f"{cause} Use fewer terms, or {remedy}."
-    return f"{cause} Set solver.precision=extended, which is slower, or use {remedy}."
+        return f"{cause} Try {_simpler(fit)}."
+    return f"{cause} Set solver.precision=extended, which is slower. Or try {_simpler(fit)}."

@@ -17,11 +17,13 @@ def figure(title: str, chart: Chart, *caption: str | None) -> Html:
 def panels(title: str, charts: Sequence[Chart], *caption: str | None) -> Html:
     """Small charts in a grid, under one title and over one legend."""
     grid = tag("div.of-panels", (svg(replace(chart, size=_PANEL_SIZE)) for chart in charts))
-    marks = [mark for chart in charts for mark in chart.marks]
+    fullest_last = sorted(charts, key=lambda chart: len(chart.marks))
+    marks = [mark for chart in fullest_last for mark in chart.marks]
     return tag("figure", tag("h3", title), grid, _legend(marks), note(*caption))
 
 
 def _legend(marks: Iterable[Mark]) -> Html:
+    """From front to back."""
     named = {(mark.name, mark.colour): mark for mark in reversed(list(marks)) if mark.name}
     return tag("div.of-legend", (tag("span", swatch(mark), mark.name) for mark in named.values()))
 

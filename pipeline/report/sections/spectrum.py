@@ -64,7 +64,7 @@ def _filter_factors(fit: Fit) -> Html:
 
 def _dependencies(fit: Fit) -> Html:
     rank, terms = fit.solution.rank, len(fit.solution.weights)
-    exact = [tag("p.of-equation", each) for each in facts.equations(fit, _MOST_EQUATIONS)]
+    exact = [tag("p.of-equation", each) for each in facts.equations(fit, _MOST_EQUATIONS, 400)]
     if rank == terms:
         exact = [tag("p", "No term is a combination of the others.")]
     elif not exact:
