@@ -18,9 +18,9 @@ _COLUMNS = {
     "effective_df": "df",
     "loo_rmse": "LOO RMSE",
     "test_rmse": "test RMSE",
+    "trusted_digits": "digits",
     "log10_condition": "condition",
     "orthogonality": "orthogonality",
-    "trusted_digits": "digits",
 }
 
 
@@ -35,9 +35,9 @@ class RunSummary:
     folder: Path | None
     """Where its sketch.json is."""
 
-    def rounded(self, metric: str) -> float:
+    def rounded(self, metric: str, digits: int = 7) -> float:
         """Equal for runs that only rounding parts, and infinite where it is undefined."""
-        return float(f"{self.metrics.get(metric, math.inf):.7g}")
+        return float(f"{self.metrics.get(metric, math.inf):.{digits}g}")
 
 
 def sketch(fit: Fit) -> str:
@@ -59,9 +59,9 @@ def leaderboard(groups: Mapping[str, Sequence[RunSummary]]) -> str:
 def ranked(runs: Sequence[RunSummary]) -> list[RunSummary]:
     """By leave-one-out error, so that the held-out rows stay a fair test of the winner."""
 
-    def key(run: RunSummary) -> tuple[float, ...]:
+    def key(run: RunSummary) -> tuple[float | str, ...]:
         ranks = map(run.rounded, ("loo_rmse", "test_rmse", "effective_df"))
-        return *ranks, -run.metrics.get("trusted_digits", 0)
+        return *ranks, -run.metrics.get("trusted_digits", 0), run.name
 
     return sorted(runs, key=key)
 

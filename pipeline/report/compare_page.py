@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from pipeline.report.sketching import Sketch
 from pipeline.report.text import UNDEFINED, Table, number, short
 
 _TITLE = "Runs compared"
-_MOST_TERMS = 40
+_MOST_TERMS = 24
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def _distinct(order: list[RunSummary]) -> list[_Drawn]:
     """The best runs that differ. Three solvers that agree would only hide each other."""
     drawn: dict[tuple[float, ...], _Drawn] = {}
     for place, run in enumerate(order, 1):
-        key = tuple(map(run.rounded, ("loo_rmse", "rmse", "effective_df")))
+        key = tuple(run.rounded(metric, 4) for metric in ("loo_rmse", "rmse", "effective_df"))
         if len(drawn) == len(colours.SERIES):
             break
         if key not in drawn and (sketch := Sketch.read(run.folder)):
@@ -98,23 +99,24 @@ def _errors(order: list[RunSummary], drawn: list[_Drawn]) -> Html:
     held_out = values("test_rmse")
     if np.isfinite(held_out).any():
         marks.append(Dots(freedom, held_out, 4, colour=colours.INK, name="held out"))
-    for each in reversed(drawn):
-        x, y = freedom[each.place - 1], unseen[each.place - 1]
-        marks += [
-            Dots(x, y, 9, colour=each.colour),
-            Label(x, y, f"#{each.place}", colour=each.colour),
-        ]
+    spots = [(each, freedom[each.place - 1], unseen[each.place - 1]) for each in drawn]
+    marks += [Dots(x, y, 9, colour=each.colour) for each, x, y in reversed(spots)]
+    marks += [Label(x, y, f"#{each.place}", colour=each.colour) for each, x, y in spots]
     # An exact fit's training error is rounding, and would stretch the axis by 15 decades.
     errors = np.array([*unseen, *held_out, *fitted])
     floor = np.fmin.reduce([*unseen, *held_out]) / 100
-    is_spread = np.fmax.reduce(freedom) > 20 * np.fmin.reduce(freedom)
     chart = Chart(
-        Axis("effective degrees of freedom", "log" if is_spread else "count"),
+        _counting("effective degrees of freedom", freedom),
         Axis("RMSE", "log", covers=errors[~(errors < floor)]),
         marks,
     )
     caption = "More terms always lower the training error. The best model is lowest on unseen rows."
     return figure("Error against complexity", chart, caption)
+
+
+def _counting(title: str, sizes: Sequence[float]) -> Axis:
+    """Logarithmic if the smallest model would otherwise vanish beside the largest."""
+    return Axis(title, "log" if np.fmax.reduce(sizes) > 10 * np.fmin.reduce(sizes) > 0 else "count")
 
 
 def _curves(drawn: list[_Drawn], name: str) -> Chart:
@@ -150,7 +152,7 @@ def _spectra(drawn: list[_Drawn]) -> Html:
     series = [(each, np.reshape(each.sketch.spectrum, (-1, 2)).T) for each in drawn]
     return _overlay(
         "Spectra",
-        (Axis("direction, strongest first", "count"), Axis("singular value", "log")),
+        ("direction, strongest first", "singular value"),
         series,
         "Of Φ with unit columns. The farther one falls, the worse that fit is conditioned.",
     )
@@ -161,36 +163,41 @@ def _sizes(drawn: list[_Drawn]) -> Html:
     series = [np.array([np.arange(1, len(values) + 1), values]) for values in sizes]
     return _overlay(
         "Sizes of the weights",
-        (Axis("term", "count"), Axis("|weight|", "log")),
+        ("term", "|weight|"),
         list(zip(drawn, series, strict=True)),
         "Weights far larger than the target cancel each other. Ridge pulls them in.",
     )
 
 
 def _overlay(
-    title: str, axes: tuple[Axis, Axis], series: list[tuple[_Drawn, np.ndarray]], caption: str
+    title: str, axes: tuple[str, str], series: list[tuple[_Drawn, np.ndarray]], caption: str
 ) -> Html:
     marks = [
         mark
         for each, (x, y) in reversed(series)
         for mark in (each.line(x, y), Dots(x, y, 4 if len(x) <= 50 else 1, colour=each.colour))
     ]
-    return figure(title, Chart(*axes, marks), caption) if marks else Html()
+    if not marks:
+        return Html()
+    across = _counting(axes[0], [x.max(initial=1) for _, (x, _) in series])
+    return figure(title, Chart(across, Axis(axes[1], "log"), marks), caption)
 
 
 def _weights(drawn: list[_Drawn]) -> Html:
     if not drawn:
         return Html()
     weights = [each.sketch.weights for each in drawn]
-    terms = list(dict.fromkeys(term for each in weights for term in list(each)[:_MOST_TERMS]))
-    # Terms that several runs have are the ones that can be compared.
-    terms.sort(key=lambda term: -sum(term in each for each in weights))
+    # Every run's first terms before any run's later ones.
+    in_turn = chain.from_iterable(zip_longest(*weights))
+    terms = list(dict.fromkeys(term for term in in_turn if term is not None))
+    shown = set(terms[:_MOST_TERMS])
+    in_order = dict.fromkeys(term for each in weights for term in each if term in shown)
     rows = [
         [short(term, 30), *(number(each[term]) if term in each else UNDEFINED for each in weights)]
-        for term in terms[:_MOST_TERMS]
+        for term in in_order
     ]
     header = ["term", *(f"#{each.place}" for each in drawn)]
     return html(
         table(Table(header, rows), f"Weights for {short(drawn[0].sketch.target)}"),
-        note("Each run's weights.csv has the rest." if len(terms) >= _MOST_TERMS else None),
+        note("Each run's weights.csv has the rest." if len(terms) > _MOST_TERMS else None),
     )

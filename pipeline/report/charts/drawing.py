@@ -76,6 +76,7 @@ class _Sheet:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
+        self.labelled: list[tuple[float, float]] = []
         width, height = chart.size
         inches = (width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
         self.figure = Figure(inches, _POINTS_PER_INCH, frameon=False)
@@ -160,8 +161,11 @@ class _Sheet:
             self._add(outline, facecolor=mark.colour, edgecolor="none")
 
     def _label(self, x: float, y: float, mark: Label) -> None:
-        """On the side asked for, unless it would run off the chart there."""
+        """Kept on the chart, and left out if an earlier label has its spot."""
         side, reach = mark.side, _LETTER * len(mark.text) + 6
+        if any(abs(x - a) < 2 * _FONT_SIZE and abs(y - b) < _FONT_SIZE for a, b in self.labelled):
+            return
+        self.labelled.append((x, y))
         if side == "right" and x + reach > self.chart.size[0]:
             side = "left"
         elif side in ("above", "below"):

@@ -21,7 +21,7 @@ from pipeline.report.charts import (
 )
 from pipeline.report.effects import Effects
 from pipeline.report.markup import Html
-from pipeline.report.sections.target import Target, at_random
+from pipeline.report.sections.target import Target, lots
 from pipeline.report.text import short
 from pipeline.tables.schema import Feature
 
@@ -51,7 +51,7 @@ def partial_effects(target: Target, effects: Effects) -> Html:
     inputs = len(target.fit.table.schema.features)
     if inputs < 2:
         return Html()
-    thinned = at_random(len(target.sampled["fitted"]), _PANEL_DOTS)
+    thinned = lots(len(target.sampled["fitted"])) < _PANEL_DOTS
     features = effects.strongest(target.index, _MOST_PANELS)
     charts = [_effect(target, effects, each, _PANEL_POINTS, thinned) for each in features]
     scale = Axis(covers=np.ravel(np.array([chart.y.covers for chart in charts])))
@@ -84,7 +84,8 @@ def _effect(
     for end in ("mean_low", "mean_high", "low", "high"):
         curve[end] = np.where(outputs["extrapolated"], np.nan, curve[end])
     bands = [("mean_low", "mean_high", colours.MEAN_BAND, f"{level} for the mean")]
-    if alone:
+    # With row weights, each new row has a band of its own width.
+    if alone and not fit.table.schema.row_weight:
         bands.insert(0, ("low", "high", colours.ROW_BAND, f"{level} for a new row"))
     bands = [band for band in bands if np.isfinite(curve[band[0]]).any()]
     dots = Dots(x, y, colour=colours.DATA, name="rows" if alone else "partial residuals")
@@ -121,11 +122,11 @@ def _effect(
 def _scattered(codes: Array, shown: Array) -> Array:
     """Each row's place on an axis of these levels, spread sideways so that dots can be counted."""
     places = np.where(np.isin(codes, shown), np.searchsorted(shown, codes), np.nan)
-    return places + np.random.default_rng(0).uniform(-0.25, 0.25, len(codes))
+    return places + ((lots(len(codes)) + 0.5) / len(codes) - 0.5) / 2
 
 
 def _extent(dots: Array, curves: list[Array]) -> list[float]:
-    """All of the dots, and the curves as far as they can go without flattening the dots."""
+    """The dots, and the curves as far as they can go without flattening the dots."""
     reach = np.ptp(dots) / 2 or np.inf
     values = np.concatenate([dots, *curves]).clip(dots.min() - reach, dots.max() + reach)
     return [np.nanmin(values), np.nanmax(values)]

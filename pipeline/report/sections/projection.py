@@ -12,7 +12,7 @@ from pipeline.report.text import number
 
 # The chart's units are its pixels, so that angles are true.
 _WIDTH = 490
-_LEFT, _LONGEST_BASE, _TALLEST = 20, 340, 105
+_LEFT, _LONGEST_BASE, _TALLEST = 20, 340, 120
 _MARGIN_ABOVE, _MARGIN_BELOW = 44, 30
 _CORNER = 9
 

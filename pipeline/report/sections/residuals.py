@@ -31,11 +31,13 @@ def residuals(target: Target) -> Html:
 
 
 def _against_fitted(target: Target) -> Html:
-    sampled = target.sampled
-    marks = [Dots(sampled["fitted"], sampled["residual"], colour=colours.DATA), Rule(_EDGES, 0)]
+    axis, errors = Axis("residual"), target.sampled["residual"]
+    if (row_weights := target.fit.sample.row_weights) is not None:
+        axis, errors = Axis("residual × √row weight"), errors * np.sqrt(row_weights[target.picked])
+    marks = [Dots(target.sampled["fitted"], errors, colour=colours.DATA), Rule(_EDGES, 0)]
     return figure(
         "Residuals against fitted values",
-        Chart(Axis("fitted value"), Axis("residual"), marks),
+        Chart(Axis("fitted value"), axis, marks),
         "An even band is right. A curve calls for a richer basis, a funnel for "
         "inference.errors=hc3.",
         target.sampling,

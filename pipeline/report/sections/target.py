@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 
 
 _DOTS = 2000
+_SEED = 0x0F17_5EED
+"""Not one that made the user's data, or the lots would follow it."""
 
 
-def at_random(rows: int, most: int) -> Array:
-    """A mask that keeps at most so many rows. Even steps could fall in with a cycle in the data."""
-    return np.random.default_rng(0).permutation(rows) < most
+def lots(rows: int) -> Array:
+    """The same shuffle of these rows each time. Even steps could fall in with a cycle in them."""
+    return np.random.default_rng(_SEED).permutation(rows)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Target:
     def first(fit: Fit, most: int) -> list[Target]:
         """The first targets. They share out the dots, so that a page's size has a bound."""
         count = min(len(fit.table.schema.targets), most)
-        picked = at_random(len(fit.sample), _DOTS // count)
+        picked = lots(len(fit.sample)) < _DOTS // count
         sample = fit.sample[picked]
         assert sample.targets is not None
         columns = {**fit.influence(sample), "observed": sample.targets}
