@@ -26,6 +26,7 @@ from pipeline.stages.diagnose import diagnose
 from pipeline.stages.given import as_dataset
 from pipeline.stages.load import load
 from pipeline.stages.metrics import Metrics, flatten
+from pipeline.stages.misfit import Misfit
 from pipeline.stages.predict import Predicted, Predictor
 from pipeline.stages.projection import Projection
 from pipeline.stages.settings import Inference, Select
@@ -116,7 +117,8 @@ def predict_file(
     engine: Engine | None = None,
 ) -> Scores:
     """Stream the rows of `data` to a new file, in order, with the predictions beside them."""
-    scores, misfits = Scores(), []
+    scores = Scores()
+    misfits: list[Misfit] = []
 
     def beside(blocks: Iterator[Predicted]) -> Iterator[pl.DataFrame]:
         for block in blocks:

@@ -159,5 +159,5 @@ class Powers(Expansion):
         return chebyshev[1:], chebyshev[1:]
 
 
-def _as_combination(series: PowerSeries, name: str) -> Combination:
+def _as_combination(series: Any, name: str) -> Combination:
     return {((name, power),) if power else (): c for power, c in enumerate(series.coef) if c}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -76,14 +77,19 @@ class Change:
         coefficients = scaled.copy()
         coefficients[self.mixed] = 0
         known = scaled[self.mixed] - self.rows.high @ coefficients
-        coefficients[self.mixed] = self._mixed_inverse() @ known
+        coefficients[self.mixed] = self._mixed_inverse @ known
         return coefficients
 
     def to_terms(self, columns: Array) -> Array:
         """XT̂⁻¹: turns the columns of B, or of its R, into those of Φ·diag(2^exponents)."""
         if not len(self.mixed):
             return columns
-        mixed = columns[:, self.mixed] @ self._mixed_inverse()
+        inverse = self._mixed_inverse
+        mixed = columns[:, self.mixed] @ inverse
+        # A term that is zero in every row, as a product of two indicators may be, is left as a
+        # difference of large columns. Its rounding must not pass for a direction.
+        sizes = np.abs(columns[:, self.mixed]).max(axis=0, initial=0) @ np.abs(inverse)
+        mixed[:, np.abs(mixed).max(axis=0, initial=0) < 1e-13 * sizes] = 0
         terms = columns - mixed @ self.rows.high
         terms[:, self.mixed] = mixed
         return terms
@@ -93,6 +99,7 @@ class Change:
         whole[self.mixed] = self.rows
         return whole
 
+    @cached_property
     def _mixed_inverse(self) -> Array:
         return np.linalg.inv(self.rows.high[:, self.mixed])
 

@@ -38,6 +38,8 @@ class Path:
         sizes = column_squares(root)
         ratios = factor.norms[sizes > 0] ** 2 / sizes[sizes > 0]
         balance = largest_alpha or float(ratios.max(initial=0.0)) * factor.width or 1.0
+        if factor.route == "gathered" and len(ratios):
+            balance = max(balance, float(ratios.min()))  # The dual formula needs S² to every digit.
         whitener = system.penalised(balance).whitener
         left, seen, right = np.linalg.svd(factor.r @ whitener, full_matrices=False)
         seen[system.rank.rank :] = 0

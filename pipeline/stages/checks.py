@@ -29,10 +29,10 @@ class Geometry:
         residual = np.sqrt(squares)
         terms = np.abs(theta * factor.norms[:, None]).sum(axis=0)
         is_real = residual > 4 * (EPS + problem.rounding) * (np.sqrt(total) + terms)
-        norms = nonzero(term_norms(problem, factor.r))
+        norms = term_norms(problem, factor.r)
 
         def largest_cosine(products: Array) -> Array:
-            cosines = np.abs(problem.change.to_terms(products.T)) / norms
+            cosines = np.abs(problem.change.to_terms(products.T)) / nonzero(norms) * (norms > 0)
             return np.minimum(cosines.max(axis=1) / nonzero(residual), 1.0) * is_real
 
         overlap = np.einsum("mt,mt->t", theta, gradient) + problem.offset * gradient[0]  # ŷᵀρe

@@ -55,7 +55,7 @@ class Predictor:
         """Each result has a column for each target, except `extrapolated`."""
         shape = (len(numbers), len(self.offset))
         prediction, error = np.empty(shape, order="F"), np.empty(shape, order="F")
-        outside = ((numbers < self.low) | (numbers > self.high)).any(axis=1)
+        outside = np.logical_or.reduce((numbers < self.low) | (numbers > self.high), axis=1)
         step = tile_rows(self.design.width)
         for rows in (slice(start, start + step) for start in range(0, len(numbers), step)):
             with np.errstate(over="ignore", invalid="ignore"):
