@@ -19,11 +19,11 @@ from pipeline.core.embedding import (
 )
 from pipeline.core.factor import Factor
 from pipeline.core.problem import Problem
-from pipeline.core.routes import OutOfRangeError, require_in_range
+from pipeline.core.routes import OutOfRangeError
 from pipeline.core.scoring import curves, simplest_best
 from pipeline.core.solution import Solution
 from pipeline.core.solve import solve
-from pipeline.core.solvers import Solver, Svd
+from pipeline.core.solvers import Ridge, Solver, Svd
 from pipeline.core.system import System
 from pipeline.core.tiles import HeldRows, Summary, Tile, tile_rows
 from pipeline.engines.local import Local
@@ -84,13 +84,14 @@ def lstsq(A: ArrayLike, b: ArrayLike, solver: Solver | str = "svd") -> LeastSqua
     """The w of least norm that minimises ‖b − Aw‖. No intercept is added."""
     chosen = Solver.resolve(solver)
     matrix, targets = _matrix(A), as_numbers(b, "b")
-    if len(targets) != len(matrix) or not targets.size:
+    if len(targets) != len(matrix):
         raise InputError(
             f"A has shape {matrix.shape} and b {targets.shape}: their rows must match."
         )
-    columns = targets.reshape(len(targets), -1)
+    if not targets.size:
+        raise InputError("b has no columns.")
     is_complex = "c" in (matrix.dtype.kind, targets.dtype.kind)
-    system, target_units = _system(matrix, columns, chosen, is_complex)
+    system, target_units = _system(matrix, targets, chosen, is_complex)
     alpha = _alpha(system, chosen, is_complex)
     solution = solve(system, chosen, alpha)
     weights = solution.weights * target_units
@@ -113,12 +114,12 @@ def pinv(A: ArrayLike) -> Array:
     """The Moore–Penrose pseudo-inverse, under the same rank rule as `lstsq`."""
     matrix = _matrix(A)
     is_complex = matrix.dtype.kind == "c"
-    system, _ = _system(matrix, np.zeros((len(matrix), 1)), Svd(), is_complex, inference=True)
+    system, _ = _system(matrix, np.zeros(len(matrix)), Svd(), is_complex, inference=True)
     problem = system.narrowing.wide if system.narrowing else system.problem
-    whitener = solve(system, Svd()).whitener
+    solution = solve(system, Svd())
     # AW is orthonormal only to κε. Its own QR takes that error out of A⁺ = W(AW)ᵀ.
-    q, r = np.linalg.qr(problem.rows.gather().matrix @ whitener)
-    inverse = problem.change.in_units(whitener @ np.linalg.solve(r, q.T))
+    q, r = np.linalg.qr(problem.rows.gather().matrix @ solution.whitener)
+    inverse = problem.change.in_units(solution.term_whitener @ np.linalg.solve(r, q.T))
     return complex_columns(inverse[:, 0::2]) if is_complex else inverse
 
 
@@ -137,41 +138,60 @@ def _matrix(A: ArrayLike) -> Array:
 
 def _system(
     matrix: Array, targets: Array, solver: Solver, is_complex: bool, inference: bool = False
-) -> tuple[System, Array | float]:
+) -> tuple[System, Array]:
     """Factor the arrays as they are. Only if their squares say so, check and rescale them."""
-    tile = Tile(matrix, targets)
+    tile = Tile(matrix, targets.reshape(len(targets), -1))
     if is_complex:
-        tile = Tile(real_form(matrix), real_columns(targets))
+        tile = Tile(real_form(matrix), real_columns(tile.targets))
     tile.targets = np.asarray(tile.targets, dtype=np.float64)
-    rows, exponents = _ArrayRows(tile), np.zeros(tile.matrix.shape[1], dtype=np.int64)
-    try:
-        factor = solver.factorise(rows)
-        if _in_range(factor, tile):
-            problem = Problem(rows, Change.scaling(exponents), inference=inference)
-            return System.of(problem, solver, factor), 1.0
-    except OutOfRangeError:
-        pass
-    require_finite(matrix, "A")
-    require_finite(targets, "b")
+    unchanged = Change.scaling(np.zeros(tile.matrix.shape[1], dtype=np.int64))
+    problem, units = Problem(_ArrayRows(tile), unchanged), np.ones(1)
+    factor = _factor_in_range(tile, solver)
+    if factor is None:
+        require_finite(matrix, "A")
+        require_finite(targets, "b")
+        problem, units = _rescaled(tile, solver)
+        factor = solver.factorise(problem.rows)
+    if is_complex:  # Ridge takes means over rows, and two real rows are one complex one.
+        factor = replace(factor, total_weight=len(matrix))
+    return System.of(replace(problem, inference=inference), solver, factor), units
+
+
+def _rescaled(tile: Tile, solver: Solver) -> tuple[Problem, Array]:
+    """The problem with every column near 1, by powers of two, and the units of its targets."""
     exponents = -np.frexp(np.abs(tile.matrix, dtype=np.float64).max(axis=0))[1]
     units = np.ldexp(0.5, np.frexp(nonzero(np.abs(tile.targets).max(axis=0)))[1])
     scaled = Tile(np.ldexp(tile.matrix, exponents, dtype=np.float64), tile.targets / units)
     plain = _ArrayRows(replace(tile, targets=scaled.targets))
-    problem = Problem(
-        _ArrayRows(scaled), Change.scaling(exponents), plain_rows=plain, inference=inference
-    )
-    return System.of(problem, solver), units
+    change = Change.scaling(exponents)
+    squares_units = solver.textbook or (isinstance(solver, Ridge) and not solver.standardize)
+    if squares_units and not change.has_exact_units:
+        raise InputError(
+            "The textbook formulas and ridge without `standardize` need A's columns to have sizes "
+            "from 1e-135 to 1e135. Rescale them."
+        )
+    return Problem(_ArrayRows(scaled), change, plain_rows=plain), units
 
 
-def _in_range(factor: Factor, tile: Tile) -> bool:
-    """Whether no column overflows, and each that seems to be zero really is."""
+def _factor_in_range(tile: Tile, solver: Solver) -> Factor | None:
+    """None unless every column is finite, and either far from overflow and underflow, or zero."""
+    try:
+        factor = solver.factorise(_ArrayRows(tile))
+    except OutOfRangeError:
+        return None
     with np.errstate(over="ignore", invalid="ignore"):
-        norms = np.concatenate([factor.norms, factor.target_norms])
-    if norms.max() < 1 / _SMALLEST_NORM and norms.min() > _SMALLEST_NORM:
-        empty = factor.norms == 1  # What `norms` says of a column whose squares vanish.
-        return not empty.any() or (np.abs(tile.matrix[:, empty]).max(axis=0) > 1e-100).all()
-    require_in_range(norms)
-    return False
+        norms = np.concatenate([factor.norms, nonzero(factor.target_norms)])
+    if not (norms.max() < 1 / _SMALLEST_NORM and norms.min() > _SMALLEST_NORM):
+        return None
+    # `norms` says 1 of a column whose squares vanish, whether or not its entries do.
+    for values, suspect in zip(
+        (tile.matrix, tile.targets), np.split(norms == 1, [factor.width]), strict=True
+    ):
+        if suspect.any():
+            sizes = np.abs(values[:, suspect], dtype=np.float64).max(axis=0)
+            if nonzero(sizes).min() < _SMALLEST_NORM:
+                return None
+    return factor
 
 
 def _alpha(system: System, solver: Solver, is_complex: bool) -> float:

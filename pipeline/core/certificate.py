@@ -30,7 +30,7 @@ def weight_errors(rank: Rank, refined: Refined, reach: Array) -> Array:
     """For each refined column, a bound on ‖Kδθ‖, where `reach` is KW."""
     unit_whitener = rank.whitener * rank.factor.norms[:, None]
     through_fit = np.linalg.norm(reach)
-    through_gradient = through_fit / rank.square.spectrum.values[-1]
+    through_gradient = through_fit / rank.square.smallest
     if len(reach) <= 256:
         through_gradient = np.linalg.norm(reach @ unit_whitener.T)
     return through_fit * refined.fit_error + through_gradient * refined.gradient_error
@@ -39,9 +39,8 @@ def weight_errors(rank: Rank, refined: Refined, reach: Array) -> Array:
 def relative(errors: Array, scaled_weights: Array, term_norms: Array) -> float:
     """The worst target's error, relative to ‖Cw‖."""
     lengths = column_norms(scaled_weights * term_norms[:, None])
-    return float(
-        np.where(errors > 0, errors / np.maximum(lengths, errors * EPS + 1e-300), errors).max()
-    )
+    with np.errstate(over="ignore"):
+        return float((errors / (lengths + 1e-300)).max())
 
 
 def dependency_error(problem: Problem, rank: Rank, refined: Refined) -> float:
@@ -55,7 +54,7 @@ def dependency_error(problem: Problem, rank: Rank, refined: Refined) -> float:
     vectors = refined.coefficients.high[:, targets:] * factor.norms[:, None]
     rounding = EPS + problem.rounding + problem.noise * factor.total_weight**0.5 / factor.norms
     misses = np.sqrt(refined.squares[targets:])
-    condition = rank.square.spectrum.condition
+    condition = rank.square.condition
     slack = float((misses / column_norms(vectors)).max())
     if (misses > 3 * column_norms(vectors * rounding[:, None])).any() or slack * condition**2 > 1:
         return np.inf
@@ -72,13 +71,13 @@ def wants_extended(problem: Problem, rank: Rank, start: Array) -> bool:
     if work > _CHEAP_CELLS or problem.rounding:
         return False
     residual = np.sqrt(square.leftover)
-    if len(rank.dependent) or square.spectrum.condition > 30:
+    if len(rank.dependent) or square.condition > 30:
         return True
     if problem.inference and (
         square.distortion > WANTED_ERROR or (residual < 1e-2 * square.target_norms).any()
     ):
         return True
-    size = square.target_norms + residual / square.spectrum.values[-1]
+    size = square.target_norms + residual / square.smallest
     spread = np.sqrt(row_squares(problem.change.apply(rank.whitener)))[:, None]
     errors = spread * (size * (4 * EPS / min(rows.count, 1e4) ** 0.5))
     if problem.intercept:

@@ -52,6 +52,10 @@ class Change:
         """2^exponents, held within the range where its square is finite."""
         return np.ldexp(1.0, np.clip(self.exponents, -_WIDEST_EXPONENT, _WIDEST_EXPONENT))
 
+    @property
+    def has_exact_units(self) -> bool:
+        return bool(np.abs(self.exponents).max() <= _WIDEST_EXPONENT)
+
     def in_units(self, scaled: Array) -> Array:
         """w from ŵ."""
         with np.errstate(over="ignore"):

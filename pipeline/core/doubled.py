@@ -90,15 +90,21 @@ class Sliced:
     bits: int
 
     @staticmethod
-    def of(matrix: Doubled) -> "Sliced":
-        bits = _slice_bits(max(matrix.high.shape))
-        return Sliced(*_cut(matrix, np.abs(matrix.high).max(initial=0.0), bits), bits)
+    def of(matrix: Doubled | Array, powers_of_two: Array | float = 1.0) -> "Sliced":
+        rest = (matrix.high if isinstance(matrix, Doubled) else matrix) * powers_of_two
+        bits = _slice_bits(max(rest.shape))
+        first, second = _cut(rest, max(rest.max(initial=0.0), -rest.min(initial=0.0)), bits)
+        if isinstance(matrix, Doubled):
+            rest += matrix.low * powers_of_two
+        return Sliced(first, second, rest, bits)
 
     def transposed(self) -> "Sliced":
         return Sliced(self.first.T, self.second.T, self.rest.T, self.bits)
 
     def __matmul__(self, right: Doubled) -> Doubled:
-        first, second, rest = _cut(right, np.abs(right.high).max(axis=0, initial=0.0), self.bits)
+        rest = right.high.copy()
+        first, second = _cut(rest, np.abs(rest).max(axis=0, initial=0.0), self.bits)
+        rest += right.low
         exact = two_sum(self.first @ first, self.first @ second + self.second @ first)
         small = self.first @ rest + self.second @ (second + rest) + self.rest @ right.high
         return two_sum(exact.high, exact.low + small)
@@ -113,13 +119,14 @@ def _slice_bits(length: int) -> int:
     return (53 - length.bit_length()) // 2
 
 
-def _cut(matrix: Doubled, largest: Array, bits: int) -> tuple[Array, Array, Array]:
+def _cut(rest: Array, largest: Array, bits: int) -> list[Array]:
+    """Take two slices off `rest`, in place."""
     # Adding and removing a large constant rounds to a multiple of that constant's last place.
     constant = power_of_two(largest) * (1.5 * 2.0 ** (52 - bits))
-    first = (matrix.high + constant) - constant
-    rest = matrix.high - first
-    constant = constant * 2.0**-bits
-    second = (rest + constant) - constant
-    rest -= second
-    rest += matrix.low
-    return first, second, rest
+    slices = []
+    for shift in (constant, constant * 2.0**-bits):
+        part = rest + shift
+        part -= shift
+        rest -= part
+        slices.append(part)
+    return slices

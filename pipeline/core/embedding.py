@@ -40,7 +40,9 @@ def require_finite(array: Array, name: str) -> None:
 
 def real_form(matrix: Array) -> Array:
     real = np.empty((2 * matrix.shape[0], 2 * matrix.shape[1]))
-    real[:, 0::2], real[:, 1::2] = real_columns(matrix), real_columns(1j * matrix)
+    real[0::2, 0::2], real[0::2, 1::2] = matrix.real, matrix.imag
+    real[1::2, 0::2], real[1::2, 1::2] = matrix.imag, matrix.real
+    real[0::2, 1::2] *= -1
     return real
 
 

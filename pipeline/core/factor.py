@@ -6,10 +6,19 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.core.arrays import EPS, Array, column_norms, column_squares, nonzero
+from pipeline.core.arrays import (
+    EPS,
+    Array,
+    column_norms,
+    column_squares,
+    invert_triangle,
+    nonzero,
+)
 from pipeline.core.tiles import Tile
 
 Route = Literal["gram", "preconditioned gram", "householder", "gathered"]
+GRAM_CONDITION = 1e3
+"""Up to here κ²ε leaves standard errors and leverage ten digits. Refinement mends the weights."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +28,6 @@ class Spectrum:
     values: Array
     right: Array
     rotated: Array
-
-    @property
-    def condition(self) -> float:
-        return float(self.values[0] / self.values[-1]) if self.values[-1] > 0 else np.inf
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,15 @@ class Factor:
             return self
         return replace(self, r=self.r[:, columns]).triangular()
 
+    def knowing(self, **cached: object) -> "Factor":
+        """Hand over cached properties that the caller has worked out already."""
+        vars(self).update(cached)
+        return self
+
+    @cached_property
+    def inverse(self) -> Array:
+        return invert_triangle(self.r)
+
     @cached_property
     def norms(self) -> Array:
         """The norm of each column of B, with 1 for an empty one."""
@@ -96,10 +110,33 @@ class Factor:
         if self.route == "gram" and self.width > 32 and len(unit) == self.width:
             # This R has been squared once already, so the faster symmetric solver loses nothing.
             squares, vectors = np.linalg.eigh(unit.T @ unit)
-            values, right = np.sqrt(np.maximum(squares[::-1], 0)), vectors.T[::-1].copy()
-            return Spectrum(values, right, right @ (unit.T @ self.qty) / nonzero(values)[:, None])
+            if squares[0] * (10 * GRAM_CONDITION) ** 2 > squares[-1]:  # A penalty may undo that.
+                values, right = np.sqrt(squares[::-1]), vectors.T[::-1].copy()
+                return Spectrum(values, right, right @ (unit.T @ self.qty) / values[:, None])
         left, values, right = np.linalg.svd(unit, full_matrices=False)
         return Spectrum(values, right, left.T @ self.qty)
+
+    @property
+    def avoids_spectrum(self) -> bool:
+        """With many well-conditioned columns the SVD would cost more than the rest of the solve."""
+        return self.route == "gram" and self.width > 256
+
+    @cached_property
+    def largest(self) -> float:
+        """The largest singular value on unit columns."""
+        if self.avoids_spectrum:
+            return _estimated_norm(self.r / self.norms)
+        return float(self.spectrum.values[0])
+
+    @cached_property
+    def smallest(self) -> float:
+        if self.avoids_spectrum:
+            return 1 / _estimated_norm(self.inverse * self.norms[:, None])
+        return float(self.spectrum.values[-1])
+
+    @property
+    def condition(self) -> float:
+        return self.largest / self.smallest if self.smallest > 0 else np.inf
 
     @property
     def resolution(self) -> float:
@@ -112,6 +149,16 @@ class Factor:
     @property
     def distortion(self) -> float:
         """A bound on how far BR⁻¹ is from orthonormal: the rate at which refinement converges."""
-        condition = self.spectrum.condition
-        growth = condition * condition if self.route == "gram" else condition
+        growth = self.condition * (
+            min(self.condition, GRAM_CONDITION) if self.route == "gram" else 1
+        )
         return min(self.resolution / 4 * growth, 0.9)
+
+
+def _estimated_norm(matrix: Array) -> float:
+    """The largest singular value by power iteration: from below, and within about a fifth."""
+    vector = np.random.default_rng(0).standard_normal(matrix.shape[1])
+    for _ in range(12):
+        vector = matrix @ (vector / np.linalg.norm(vector))
+        vector = vector / np.linalg.norm(vector) @ matrix
+    return float(np.linalg.norm(vector))

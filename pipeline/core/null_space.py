@@ -10,6 +10,8 @@ from pipeline.core.change import Change
 from pipeline.core.problem import Problem
 from pipeline.core.rank import Rank
 
+_MOST_STEPS = 24
+
 
 @dataclass(frozen=True)
 class NullSpace:
@@ -53,48 +55,77 @@ class NullSpace:
 
     def excess(self, scaled_weights: Array) -> Array:
         """z such that ŵ − terms·z gives the weights of least norm, the intercept left out."""
-        return self._pseudo_inverse @ scaled_weights
+        return self._pseudo_inverse @ (scaled_weights * self._units) / self._lengths[:, None]
 
-    def sensitivity(self, scaled_weights: Array, vector_errors: Array) -> Array:
-        """A first-order bound on how errors in the vectors move each ŵ of least norm.
+    def shortest(self, scaled_weights: Array) -> tuple[Array, Array]:
+        """The ŵ of least norm, and its z.
 
-        With G = UN for the counted units U, the condition GᵀUŵ = 0 gives δz = (GᵀG)⁻¹δGᵀUŵ,
-        and (GᵀG)⁻¹ = G⁺G⁺ᵀ.
+        A step leaves ε of what it removes, and the weight of a column of size 1e-100 has many
+        times 16 digits to lose. So steps go on until one no longer shortens the weights.
         """
-        errors = self.change.bound(vector_errors) + 4 * EPS * np.abs(self.terms)
-        tilt = (errors * (self.terms != 0) * self._units).T @ np.abs(scaled_weights * self._units)
-        inverse = self._pseudo_inverse / nonzero(self._units).T
-        return np.abs(self.terms @ inverse @ inverse.T) @ tilt
+        total = np.zeros((len(self.dependent), scaled_weights.shape[1]))
+        for _ in range(_MOST_STEPS):
+            before, excess = self._largest(scaled_weights), self.excess(scaled_weights)
+            step = self.terms @ excess
+            scaled_weights, total = scaled_weights - step, total + excess
+            if (self._largest(step) <= before / 1024).all():
+                break
+        return scaled_weights, total
+
+    def doubt(self, scaled_weights: Array, vector_errors: Array) -> Array:
+        """A first-order bound on how far each ŵ is, along the null space, from that of least norm.
+
+        With G = UN for the counted units U, least norm means GᵀUŵ = 0. What is left of that, or
+        could be with the true vectors, moves Uŵ by G⁺ᵀ times as much.
+        """
+        largest = nonzero(self._largest(scaled_weights))
+        counted, mirrored = scaled_weights * self._units / largest, self._pseudo_inverse.T
+        errors = self.change.bound(vector_errors) + 8 * EPS * np.abs(self.terms)
+        tilt = (errors * (self.terms != 0) * self._units / self._lengths).T @ np.abs(counted)
+        moved = np.abs(mirrored @ (self._graded.T @ counted)) + np.abs(mirrored) @ tilt
+        if self.intercept:
+            moved[0] = np.abs(self.terms[0] / self._lengths @ self._pseudo_inverse) @ moved
+        return moved * largest / nonzero(self._units)
+
+    def _largest(self, scaled_weights: Array) -> Array:
+        return np.abs(scaled_weights * self._units).max(axis=0)
 
     @cached_property
     def _units(self) -> Array:
         involved = ~self.estimable
         involved[: self.intercept] = False
-        exponents = self.change.exponents
-        relative = np.clip(exponents - exponents[involved].max(initial=-(2**30)), -480, 0)
+        exponents = self.change.exponents.astype(np.int64)
+        relative = np.clip(exponents - exponents[involved].max(initial=-(2**30)), -900, 0)
         return (np.ldexp(1.0, relative) * involved)[:, None]
 
     @cached_property
+    def _lengths(self) -> Array:
+        return nonzero(self._largest(self.terms))
+
+    @cached_property
+    def _graded(self) -> Array:
+        """G, with 1 as the largest entry of each column."""
+        return self.terms * self._units / self._lengths
+
+    @cached_property
     def _pseudo_inverse(self) -> Array:
-        """G⁺U. Dependencies that share no term are solved apart, so no scale swamps another."""
+        """G⁺. Dependencies that share no term are solved apart, so no scale swamps another."""
         from scipy.linalg import qr
         from scipy.sparse.csgraph import connected_components
 
-        graded = self.terms * self._units
-        used = (graded != 0).astype(np.float32)
+        used = (self._graded != 0).astype(np.float32)
         count, labels = connected_components(used.T @ used > 0, directed=False)
-        inverse = np.zeros(graded.T.shape)
+        inverse = np.zeros(used.T.shape)
         for label in range(count):
             members = np.flatnonzero((labels == label) & used.any(axis=0))
             if not len(members):
                 continue
-            scale = np.abs(graded[:, members]).max(axis=0)
-            block = graded[:, members] / scale
+            block = self._graded[:, members]
             # With its largest rows first and pivoted columns, QR is accurate row by row.
             sizes = np.abs(block).max(axis=1)
             rows = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
             q, r, order = qr(block[rows], mode="economic", pivoting=True)
-            kept = np.count_nonzero(np.abs(r.diagonal()) > 1e-150)
+            kept = np.count_nonzero(np.abs(r.diagonal()) > 1e-290)
             solved = invert_triangle(r[:kept, :kept]) @ q[:, :kept].T
-            inverse[np.ix_(members[order[:kept]], rows)] = solved / scale[order[:kept], None]
-        return inverse * self._units.T
+            inverse[np.ix_(members[order[:kept]], rows)] = solved
+        return inverse

@@ -46,7 +46,8 @@ class Penalty:
         """The diagonal of L without the intercept, if that is all there is to it."""
         first, change = int(self.problem.intercept), self.problem.change
         if self.scales is None:
-            return None if (change.mixed >= first).any() else change.units[first:]
+            plain = change.has_exact_units and not (change.mixed >= first).any()
+            return change.units[first:] if plain else None
         return None if self.roughness else self.scales[first:]
 
     def tile(self, factor: Factor) -> Tile:

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.core.arrays import Array, invert_triangle
+from pipeline.core.arrays import Array
 from pipeline.core.factor import Factor
+
+_LEAST_SHARE = 1e-3
+_WORTHWHILE_BITS = 11
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,8 @@ class Rank:
         Unit norms take units out of the rule. `noise` keeps origins out: centring magnifies the
         rounding in kelvins, which would otherwise pass for news that degrees Celsius lack.
         """
-        values, everything = factor.spectrum.values, np.arange(factor.width)
-        tolerance = tolerances(factor, noise, values[0])
-        if len(values) == factor.width and values[-1] > tolerance.max():
+        tolerance, everything = tolerances(factor, noise, factor.largest), np.arange(factor.width)
+        if len(factor.r) >= factor.width and factor.smallest > 2 * tolerance.max():
             return Rank(factor, tolerance, everything, everything[:0])
         _, values, right = np.linalg.svd(factor.r / factor.norms / tolerance, full_matrices=False)
         row_space = right[values > 1]
@@ -45,7 +47,8 @@ class Rank:
         """The full-rank problem, with each dependent column as one more target."""
         factor = self.factor
         if not len(self.dependent):
-            return factor.triangular() if factor.route == "gathered" else factor
+            gathered = factor.route == "gathered"
+            return factor.triangular().knowing(spectrum=factor.spectrum) if gathered else factor
         return replace(
             factor,
             r=factor.r[:, self.independent],
@@ -56,7 +59,7 @@ class Rank:
     @cached_property
     def whitener(self) -> Array:
         """W, M×rank, such that BW has orthonormal columns."""
-        return self.embed(invert_triangle(self.square.r))
+        return self.embed(self.square.inverse)
 
     def embed(self, rows: Array) -> Array:
         """Put zero rows in the places of the dependent columns."""
@@ -71,6 +74,30 @@ class Rank:
         whole = self.embed(solved)
         whole[self.dependent, self.factor.qty.shape[1] + np.arange(len(self.dependent))] = -1.0
         return whole
+
+    def favouring(self, log_sizes: Array) -> "Rank":
+        """The same rank, carried by the columns of large size where others are far smaller.
+
+        The solution of least norm leans on the large columns. Reaching it from one that leans on
+        the small ones would cancel as many digits as their sizes are apart.
+        """
+        if not (self.rank and len(self.dependent)):
+            return self
+        kept, left, norms = self.independent.copy(), self.dependent.copy(), self.factor.norms
+        shares = np.linalg.solve(self.square.r, self.square.qty[:, -len(left) :])
+        shares *= norms[kept, None] / norms[left]
+        for _ in range(4 * self.factor.width):
+            sizes = np.abs(shares)
+            gains = np.log2(sizes + 1e-300) + log_sizes[left] - log_sizes[kept, None]
+            gains[sizes < _LEAST_SHARE] = 0
+            row, column = np.unravel_index(np.argmax(gains), gains.shape)
+            if gains[row, column] < _WORTHWHILE_BITS:
+                break
+            _exchange(shares, int(row), int(column))
+            kept[row], left[column] = left[column], kept[row]
+        if np.array_equal(kept, self.independent):
+            return self
+        return replace(self, independent=np.sort(kept), dependent=np.sort(left))
 
     def earliest(self) -> Array:
         """The columns that Gram–Schmidt keeps, going from left to right."""
@@ -97,6 +124,15 @@ def earliest_columns(row_space: Array) -> Array:
             found[len(kept)] = column / length
             kept.append(index)
     return np.array(kept, dtype=np.intp)
+
+
+def _exchange(shares: Array, row: int, column: int) -> None:
+    """One Gauss–Jordan step: solve a column's dependency for the kept column in that row."""
+    pivot, across = shares[row, column], shares[row].copy()
+    entering = shares[:, column] / pivot
+    entering[row] -= 1 / pivot
+    across[column] += 1
+    shares -= np.outer(entering, across)
 
 
 def _best_columns(row_space: Array) -> Array:

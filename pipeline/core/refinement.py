@@ -16,6 +16,7 @@ from pipeline.core.arrays import (
 )
 from pipeline.core.doubled import Doubled, Sliced, product_rounding
 from pipeline.core.problem import Problem
+from pipeline.core.products import RUN
 from pipeline.core.rank import Rank
 from pipeline.core.tiles import Tile, add, tile_rows
 
@@ -48,7 +49,7 @@ class Refinement:
     def run(self, start: Array) -> Refined:
         rank, square = self.rank, self.rank.square
         norms, whitener = rank.factor.norms[:, None], rank.whitener
-        rate, weakest = square.distortion, square.spectrum.values[-1]
+        rate, weakest = square.distortion, square.smallest
         coefficients, previous = Doubled.of(start), np.array(np.inf)
         unit = self._unit_roundoff()
         for _ in range(_MOST_PASSES[self.extended]):
@@ -58,7 +59,7 @@ class Refinement:
             length = column_norms(coefficients.high * norms)
             backward = self.backward_error(gradient, residual, length)
             coefficients = self._stepped(coefficients, whitener @ move)
-            rounding = unit * (square.target_norms + length * square.spectrum.values[0])
+            rounding = unit * (square.target_norms + length * square.largest)
             converged = rate * size <= rounding + unit * residual / weakest
             if (converged & (backward <= 32 * EPS) | (size > previous / 2)).all():
                 break
@@ -68,13 +69,14 @@ class Refinement:
             np.maximum(squares - size**2, 0.0),
             backward,
             size * (rate / (1 - rate)) + 2 * rounding,
-            2 * unit * residual,
+            (2 * unit + self._drift()) * residual,
         )
 
     def measure(self, coefficients: Doubled) -> tuple[Array, Array]:
         """One pass for Bᵀe and ‖e‖²."""
         if not self.extended:
-            return self._total(partial(_gradient, coefficients=coefficients.high))
+            gradient, squares = self._total(partial(_gradient, coefficients=coefficients.high))
+            return gradient.high, squares
         gradient, squares = self._total(partial(_exact_gradient, **self._balanced(coefficients)))
         return gradient.high * power_of_two(self.rank.factor.norms)[:, None], squares
 
@@ -84,10 +86,13 @@ class Refinement:
         On unit columns it is ‖(‖θ‖²S² + ‖e‖²)^(−½) VᵀBᵀe‖ / ‖B‖.
         """
         square = self.rank.square
-        values = square.spectrum.values
-        rotated = square.spectrum.right @ (gradient[self.rank.independent] / square.norms[:, None])
-        damping = np.hypot(values[:, None] * length, residual)
-        return column_norms(rotated / nonzero(damping)) / values[0]
+        unit = gradient[self.rank.independent] / square.norms[:, None]
+        if square.avoids_spectrum:  # Bound it from above: drop ‖e‖, or put S at its least.
+            without_residual = column_norms(self.rank.whitener.T @ gradient) / nonzero(length)
+            at_least = column_norms(unit) / nonzero(np.hypot(square.smallest * length, residual))
+            return np.minimum(without_residual, at_least) / square.largest
+        damping = np.hypot(square.spectrum.values[:, None] * length, residual)
+        return column_norms(square.spectrum.right @ unit / nonzero(damping)) / square.largest
 
     def polish(self) -> Array:
         """J such that BWJ is orthonormal to the last digit, for standard errors and leverage."""
@@ -107,6 +112,10 @@ class Refinement:
         total = self.problem.rows.fold(summarise, add, "refine", exact=self.extended)
         return total if self.penalty is None else add(total, summarise(self.penalty))
 
+    def _drift(self) -> float:
+        """The rounding in one run of Bᵀe when it all falls one way, as it does on sorted rows."""
+        return 0.0 if self.extended else EPS * min(self.problem.rows.count, RUN) / 16
+
     def _unit_roundoff(self) -> float:
         if not self.extended:
             return EPS + self.problem.rounding
@@ -116,10 +125,11 @@ class Refinement:
         return product_rounding(length) * 4 * length**0.5 + self.problem.rounding
 
 
-def _gradient(tile: Tile, coefficients: Array) -> tuple[Array, Array]:
+def _gradient(tile: Tile, coefficients: Array) -> tuple[Doubled, Array]:
+    """The tiles' shares add up in double-double, or their roundings would grow with N."""
     residual = tile.times(-coefficients)
     residual[:, : tile.targets.shape[1]] += tile.targets
-    return tile.correlate(tile.weigh(residual)), column_squares(tile.whiten(residual))
+    return Doubled.of(tile.correlate(tile.weigh(residual))), column_squares(tile.whiten(residual))
 
 
 def _exact_gradient(tile: Tile, coefficients: Doubled, scale: Array) -> tuple[Doubled, Array]:
@@ -139,9 +149,11 @@ def _exact_gram(tile: Tile, coefficients: Doubled, scale: Array) -> tuple[Array]
 
 def _balance(tile: Tile, scale: Array) -> tuple[Sliced, Doubled, Array | None]:
     """Even out columns and row weights by powers of two. √ρ itself would round."""
-    matrix, targets = tile.exact()
+    matrix, targets = (
+        (tile.dense(), Doubled.of(tile.targets)) if tile.lows is None else tile.exact()
+    )
     if tile.weights is None:
-        return Sliced.of(matrix.scaled(scale)), targets, None
+        return Sliced.of(matrix, scale), targets, None
     roots = power_of_two(np.sqrt(tile.weights))[:, None]
     weights = tile.weights[:, None] / roots / roots
-    return Sliced.of(matrix.scaled(roots * scale)), targets.scaled(roots), weights
+    return Sliced.of(matrix, roots * scale), targets.scaled(roots), weights

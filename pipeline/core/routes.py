@@ -11,12 +11,10 @@ from functools import partial
 import numpy as np
 
 from pipeline.core.arrays import Array, Staircase, column_squares, invert_triangle, nonzero
-from pipeline.core.factor import Factor
+from pipeline.core.factor import GRAM_CONDITION, Factor
 from pipeline.core.tiles import Rows, Tile, add
 from pipeline.errors import InputError
 
-GRAM_CONDITION = 1e3
-"""Up to here κ²ε leaves standard errors and leverage ten digits. Refinement mends the weights."""
 _SHIFT = 1e-14
 _SMALL_FLOPS = 5e7
 _PILOT_CELLS = 4e6
@@ -42,6 +40,10 @@ class _Guide:
         r = np.linalg.cholesky(unit + shift * np.eye(len(unit))).T * norms
         return _Guide(r, Staircase(invert_triangle(r)), np.sqrt(shift) * norms)
 
+    def undo(self, guided: Factor) -> Factor:
+        """The factor of B from that of BR₀⁻¹."""
+        return replace(guided, r=guided.r @ self.r, route="preconditioned gram")
+
     def fits(self, guided_gram: Array) -> bool:
         """Whether the shift alone explains why the guided columns are not orthonormal."""
         shifted = self.shift[:, None] * self.inverse.matrix
@@ -58,14 +60,12 @@ def factorise(rows: Rows, *, reflect_if_small: bool = True) -> Factor:
         summarise = partial(_moments, guide=guide.inverse if guide else None)
         gram, cross, squares, weight = rows.fold(summarise, add, "factor")
         require_in_range(gram.diagonal(), squares)
-        route = "preconditioned gram" if guide else "gram"
-        moments = Factor(gram, cross, squares, rows.count, weight, route)  # type: ignore[arg-type]
+        moments = Factor(gram, cross, squares, rows.count, weight, "gram")
         factor = _cholesky(moments)
         if factor is not None:
-            return replace(factor, r=factor.r @ guide.r) if guide else factor
+            return guide.undo(factor) if guide else factor
         if guide and guide.fits(gram):
-            factor = _square_root(moments)
-            return replace(factor, r=factor.r @ guide.r).triangular()
+            return guide.undo(_square_root(moments)).triangular()
         if small and reflect_if_small:
             break
         guide = _Guide.of(guide.r.T @ gram @ guide.r if guide else gram)
@@ -111,9 +111,9 @@ def _cholesky(moments: Factor) -> Factor | None:
         lower = np.linalg.cholesky(moments.r)
     except np.linalg.LinAlgError:
         return None
-    r = lower.T
-    factor = _completed(moments, r, invert_triangle(r).T @ moments.qty)
-    return factor if factor.spectrum.condition <= GRAM_CONDITION else None
+    inverse = invert_triangle(lower.T)
+    factor = _completed(moments, lower.T, inverse.T @ moments.qty).knowing(inverse=inverse)
+    return factor if factor.condition <= GRAM_CONDITION else None
 
 
 def _square_root(moments: Factor) -> Factor:

@@ -25,6 +25,7 @@ def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
     rank = data_rank if penalty is None else system.penalised(alpha)
     if not rank.rank:
         return _nothing_to_fit(problem, rank)
+    rank = _ready_to_shorten(problem, rank)
     start = rank.complete(solver.solve_square(rank.square))
     extended = solver.precision == "extended" or (
         solver.precision == "auto" and certificate.wants_extended(problem, rank, start)
@@ -43,6 +44,15 @@ def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
     if system.narrowing is not None:
         solution = system.narrowing.widen(solution, factor)
     return _by_the_book(system, solver, solution) if solver.textbook else solution
+
+
+def _ready_to_shorten(problem: Problem, rank: Rank) -> Rank:
+    """Sizes are in the user's units, which only an unmixed column has. The intercept is free."""
+    if not len(rank.dependent) or (problem.change.mixed >= problem.intercept).any():
+        return rank
+    log_sizes = np.log2(rank.factor.norms) - problem.change.exponents
+    log_sizes[: problem.intercept] = np.inf
+    return rank.favouring(log_sizes)
 
 
 def _conclude(refinement: Refinement, refined: Refined, factor: Factor) -> Solution:
@@ -66,9 +76,8 @@ def _conclude(refinement: Refinement, refined: Refined, factor: Factor) -> Solut
             doubt = np.inf
         else:
             coefficients, scaled, errors = shortest
-            excess = null.excess(term_whitener)
+            term_whitener, excess = null.shortest(term_whitener)
             whitener = whitener - null.vectors @ excess
-            term_whitener = term_whitener - null.terms @ excess
 
     errors += certificate.weight_errors(rank, refined, term_whitener * norms[:, None])[:targets]
     if not refinement.extended and len(change.mixed):
@@ -99,12 +108,7 @@ def _shorten(
     problem, rank = refinement.problem, refinement.rank
     targets, column_sizes = rank.factor.qty.shape[1], rank.factor.norms[:, None]
     basic = refined.coefficients[:, :targets]
-    scaled = _scaled_weights(problem, basic)
-    total = np.zeros((len(null.dependent), targets))
-    for _ in range(2):  # The second step removes the rounding of the first, and measures it.
-        excess = null.excess(scaled)
-        scaled = scaled - null.terms @ excess
-        total += excess
+    scaled, total = null.shortest(_scaled_weights(problem, basic))
     coefficients = basic - null.vectors @ total
     growth = column_norms(coefficients.high * column_sizes)
     if not (growth <= 1e6 * column_norms(basic.high * column_sizes)).all():
@@ -114,12 +118,9 @@ def _shorten(
     shares = np.sqrt(row_squares(unit_whitener) / row_squares(unit_whitener).sum())
     vector_errors = shares[:, None] * slips / column_sizes * (null.vectors != 0)
     term_errors = problem.change.bound(vector_errors + 2 * EPS * np.abs(null.vectors))
-    errors = (
-        np.abs(null.terms @ excess)
-        + term_errors @ np.abs(total)
-        + null.sensitivity(scaled, vector_errors)
-    )
-    return coefficients, scaled, column_norms(errors * norms[:, None])
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = term_errors @ np.abs(total) + null.doubt(scaled, vector_errors)
+        return coefficients, scaled, column_norms(errors * norms[:, None])
 
 
 def _scaled_weights(problem: Problem, coefficients: Doubled) -> Array:

@@ -37,8 +37,8 @@ class System:
         plain = solver.textbook or (solver.precision == "extended" and factor.width <= MAX_TERMS)
         if norm and factor.width > factor.rows + _LISTED_DEPENDENCIES and not plain:
             diagonal = norm.diagonal()
-            if diagonal is not None:
-                narrowing = Narrowing.of(problem, factor, diagonal)
+            narrowing = None if diagonal is None else Narrowing.of(problem, factor, diagonal)
+            if narrowing is not None:
                 small = narrowing.problem
                 factor = Factor.gathered(small.rows.gather())
                 penalty = Penalty.of_weights(small).tile(factor) if solver.alphas else None

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from pipeline.core import products
 from pipeline.core.arrays import Array, Staircase, column_squares
 from pipeline.core.doubled import Doubled
 
@@ -66,12 +67,11 @@ class Tile:
 
     def correlate(self, values: Array) -> Array:
         """Bᵀv."""
-        return (values.T @ self.matrix).T
+        return products.correlate(self.matrix, values)
 
     def gram(self) -> Array:
         """BᵀρB."""
-        whitened = self.whiten(self.matrix)
-        return whitened.T @ whitened
+        return products.gram(self.whiten(self.matrix))
 
     def moments(self, guide: Staircase | None = None) -> tuple[Array, Array, Array, float]:
         """BᵀρB, Bᵀρy, yᵀρy and Σρ, with B·guide in place of B if there is a guide."""
@@ -88,7 +88,7 @@ class Tile:
 
 def tile_rows(width: int) -> int:
     """Few enough rows to stay in cache, and enough to spread the cost of an M×M summary."""
-    return min(max(2**17 // max(width, 1), 1024, 4 * width), 2**14, max(2**24 // max(width, 1), 1))
+    return min(max(2**10 // max(width, 1) * 128, 1024, 4 * width), 2**14, max(2**24 // max(width, 1), 1))
 
 
 def add(left: Any, right: Any) -> Any:

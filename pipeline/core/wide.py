@@ -20,7 +20,9 @@ from pipeline.core.routes import require_in_range
 from pipeline.core.solution import Solution, Unseen
 from pipeline.core.tiles import HeldRows
 
-_GRAM_CONDITION = 30.0
+_ONCE_CONDITION = 5.0
+_TWICE_CONDITION = 1e6
+_AFFORDABLE_TERMS = 2_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Narrowing:
     """How far Z may be from an orthonormal basis of the row space."""
 
     @staticmethod
-    def of(wide: Problem, factor: Factor, diagonal: Array) -> "Narrowing":
+    def of(wide: Problem, factor: Factor, diagonal: Array) -> "Narrowing | None":
+        """None where the M×M route is affordable and would do better."""
         require_in_range(factor.norms**2, factor.target_norms**2)
         first = int(wide.intercept)
         constant = factor.r[:, :first] / factor.norms[:first]
@@ -49,9 +52,11 @@ class Narrowing:
         scaled = columns if (diagonal == 1).all() else columns / diagonal
         tolerance = tolerances(factor, wide.noise, (factor.width / factor.rows) ** 0.5)[first:]
         limits = tolerance * factor.norms[first:]
-        span, mix, reduced, error = _by_gram(scaled, constant, limits / diagonal) or _by_reflection(
-            scaled, columns / limits
-        )
+        found = _by_gram(scaled, constant, limits / diagonal)
+        found = found or _by_reflection(scaled, columns / limits)
+        if found is None or not first + found[0].shape[1]:
+            return None
+        span, mix, reduced, error = found
         tile = wide.rows.gather()
         matrix = np.hstack([factor.r[:, :first], reduced])
         if tile.weights is not None:
@@ -119,7 +124,7 @@ class Narrowing:
 
 
 def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
-    """Z = AᵀV/S from the eigenvectors of AAᵀ, if A is well conditioned and so of full rank."""
+    """Z = AᵀR⁻¹ with RᵀR = AAᵀ, if A is conditioned well enough, and so of full rank."""
     with np.errstate(over="ignore", invalid="ignore"):
         gram = scaled @ scaled.T
     if not 1e-250 < gram.trace() < 1e250:
@@ -130,17 +135,27 @@ def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
     if not len(gram):
         return None
     squares = np.linalg.eigvalsh(gram)
-    if squares[0] < max(squares[-1] / _GRAM_CONDITION**2, limits.max() ** 2):
+    if squares[0] < max(squares[-1] / _TWICE_CONDITION**2, limits.max() ** 2):
         return None
     lower = np.linalg.cholesky(gram)
     mix = invert_triangle(lower.T)
     if frame is not None:
         lower, mix = frame @ lower, frame @ mix
-    return scaled.T, mix, lower, 16 * EPS * squares[-1] / squares[0]
+    condition = float(squares[-1] / squares[0]) ** 0.5
+    if condition <= _ONCE_CONDITION:
+        return scaled.T, mix, lower, 16 * EPS * condition**2
+    # This Z is orthonormal only to κ²ε. A second round leaves κε, as reflections would.
+    span = scaled.T @ mix
+    mix = invert_triangle(np.linalg.cholesky(span.T @ span).T)
+    return span, mix, scaled @ span @ mix, 16 * EPS * condition
 
 
-def _by_reflection(scaled: Array, in_tolerances: Array) -> tuple:
-    """Z from pivoted QR of Aᵀ with its largest rows first, which is accurate at any scaling."""
+def _by_reflection(scaled: Array, in_tolerances: Array) -> tuple | None:
+    """Z from pivoted QR of Aᵀ with its largest rows first.
+
+    Where columns differ hugely in size, the rounding of large ones can pass for a direction that
+    only small ones have. The error allows for that, and the M×M route is free of it.
+    """
     from scipy.linalg import qr
 
     values = np.linalg.svd(np.linalg.qr(in_tolerances.T, mode="r"), compute_uv=False)
@@ -150,7 +165,11 @@ def _by_reflection(scaled: Array, in_tolerances: Array) -> tuple:
     span = np.empty((len(order), rank))
     span[order] = q[:, :rank]
     pivots = np.abs(r.diagonal()[:rank])
-    condition = max(values[0] / values[rank - 1], pivots[0] / pivots[-1]) if rank else 1.0
+    condition = values[0] / values[rank - 1] if rank else 1.0
+    fall = pivots[0] / max(pivots[-1], pivots[0] * EPS) if rank else 1.0
+    if fall > 1e5 * condition and len(order) <= _AFFORDABLE_TERMS:
+        return None
     # A dropped direction well above rounding could as well be a real one.
     doubtful = rank < len(values) and values[rank] > 0.25
-    return span, np.eye(rank), scaled @ span, np.inf if doubtful else 16 * EPS * condition
+    error = np.inf if doubtful else 16 * EPS * max(condition, fall)
+    return span, np.eye(rank), scaled @ span, error

@@ -30,7 +30,7 @@ class Normal(Solver):
             )
 
     def accept(self, rank: Rank) -> None:
-        factor, condition = rank.factor, rank.factor.spectrum.condition
+        factor, condition = rank.factor, rank.factor.condition
         if self.textbook or (condition <= _WORST_CONDITION and not len(rank.dependent)):
             return
         facts: dict[str, float] = {"rows": factor.rows, "terms": factor.width, "rank": rank.rank}
