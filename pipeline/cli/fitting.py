@@ -32,7 +32,6 @@ class Attempt:
     folder: Path
     status: int
     reason: str = ""
-    uri: str = ""
     receipt: Future[Receipt] | None = None
 
     def settle(self) -> Outcome:
@@ -42,8 +41,7 @@ class Attempt:
         except TrackingError as error:
             if self.status:
                 return Outcome(self.folder, self.status, self.reason)
-            error.add_note(_how_to_log(self.folder, self.uri))
-            return Outcome(self.folder, console.complain(error), str(error))
+            return Outcome(self.folder, console.FAILED, str(error), missed_store=True)
         return Outcome(self.folder, self.status, self.reason, receipt)
 
 
@@ -53,19 +51,30 @@ class Outcome:
     status: int
     reason: str = ""
     receipt: Receipt | None = None
+    missed_store: bool = False
 
 
 def fit_task(job: Job) -> int:
-    outcome = attempt(job, summarise=True).settle()
-    if outcome.status == 0:
-        console.show(f"\nSaved in {outcome.folder}")
+    outcome, uri = attempt(job, summarise=True).settle(), job.settings.tracking.uri
+    if outcome.missed_store:
+        console.tell(f"error: {outcome.reason}\n{how_to_log(outcome.folder, uri)}")
+    elif outcome.status == 0:
+        report = f"; open its {run_folder.REPORT_FILE}" if job.settings.report.enabled else ""
+        console.show(f"\nSaved in {outcome.folder}{report}")
         if outcome.receipt:
-            console.show(describe_receipt(outcome.receipt, resolve_uri(job.settings.tracking.uri)))
+            console.show(f"{describe_receipt(outcome.receipt, resolve_uri(uri))}; see task=ui")
     return outcome.status
 
 
 def describe_receipt(receipt: Receipt, uri: str) -> str:
     return f"MLflow run {receipt.run_id}, in experiment {receipt.experiment} of {display(uri)}"
+
+
+def how_to_log(folder: Path, uri: str | None) -> str:
+    words = ["orthofit", "task=log", f"model={folder}"]
+    if uri:
+        words.append(f"tracking.uri={redact(uri)}")
+    return f"The work is safe in {folder}. Log it later with:\n  {shlex.join(words)}"
 
 
 def attempt(job: Job, *, summarise: bool, tags: dict[str, str] | None = None) -> Attempt:
@@ -77,9 +86,8 @@ def attempt(job: Job, *, summarise: bool, tags: dict[str, str] | None = None) ->
     heading = _heading(job, parts, tags or {})
     folder = Path(settings.output or run_folder.OUTPUTS / run_folder.fresh_name(heading.name))
     run_folder.require_vacant(folder)
-    uri = resolve_uri(settings.tracking.uri)
 
-    receipt = recorder.start(uri, heading) if recorder else None
+    receipt = recorder.start(resolve_uri(settings.tracking.uri), heading) if recorder else None
     try:
         _fit_and_save(settings, parts, heading, folder, summarise)
     except BaseException as error:
@@ -87,12 +95,12 @@ def attempt(job: Job, *, summarise: bool, tags: dict[str, str] | None = None) ->
         if recorder:
             recorder.end(failure)
         if isinstance(error, Exception):
-            return Attempt(folder, console.complain(error), failure.reason, uri, receipt)
+            return Attempt(folder, console.complain(error), failure.reason, receipt)
         wait([receipt] if receipt else [])
         raise
     if recorder:
         recorder.end(folder.absolute())
-    return Attempt(folder, 0, "", uri, receipt)
+    return Attempt(folder, 0, "", receipt)
 
 
 def _heading(job: Job, parts: dict[str, Any], tags: dict[str, str]) -> Heading:
@@ -145,7 +153,8 @@ def _save(fit: Fit, settings: Settings, heading: Heading, folder: Path) -> None:
         (hidden / "config.yaml").write_text(settings.for_repeating(digest).to_yaml(), "utf-8")
         # These two are large, and a fit is worth keeping without them.
         extras = {
-            "report.html": settings.report.enabled and partial(run_folder.write_report, fit),
+            run_folder.REPORT_FILE: settings.report.enabled
+            and partial(run_folder.write_report, fit),
             "rows.parquet": settings.report.rows and fit.write_rows,
         }
         for name, write in extras.items():
@@ -158,10 +167,3 @@ def _save(fit: Fit, settings: Settings, heading: Heading, folder: Path) -> None:
                 setback = error
     if setback:
         raise setback
-
-
-def _how_to_log(folder: Path, uri: str) -> str:
-    words = ["orthofit", "task=log", f"model={folder}"]
-    if uri != resolve_uri(None):
-        words.append(f"tracking.uri={redact(uri)}")
-    return f"The fit is safe in {folder}. Log it later with:\n  {shlex.join(words)}"

@@ -32,9 +32,10 @@ def _locate(settings: Settings, scratch: Path) -> Path:
     reference, tracking = settings.model, settings.tracking
     if reference != "latest" and Path(reference).is_dir():
         return Path(reference)
-    uri = resolve_uri(tracking.uri)
-    if reference == "latest" and not tracking.uri and (not tracking.enabled or is_absent(uri)):
+    may_be_untracked = reference == "latest" and not tracking.uri
+    if may_be_untracked and (not tracking.enabled or is_absent(resolve_uri(None))):
         return _announced(latest_folder())
+    uri = resolve_uri(tracking.uri)
     if reference != "latest" and is_absent(uri):
         raise InputError(f"model={reference} is not a folder, and there is no store to look in.")
 
@@ -42,9 +43,9 @@ def _locate(settings: Settings, scratch: Path) -> Path:
     from pipeline.tracking.store import connect
 
     with connect(uri) as store:
-        if reference.startswith(("runs:/", "models:/")):
+        if reference.startswith("models:/"):
             return lookup.download_model(store, reference, scratch)
-        if reference == "latest" and not (tracking.uri or tracking.experiment):
+        if may_be_untracked and not tracking.experiment:
             # An untracked fit is the latest too, if it came after everything in the store.
             logged = next(lookup.finished_fits(store, None), None)
             for folder in finished_runs()[:1]:

@@ -7,6 +7,7 @@ the number 1.1. So names and paths are taken as typed, and only other values are
 import os
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -14,6 +15,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from pipeline.errors import InputError
+
+MOST_JOBS = 1000
 
 # Keys are known by their last part, so that a new basis's `columns` is covered too.
 _PATHS = {"path", "output", "model", "scratch"}
@@ -24,6 +27,7 @@ _TEXTS |= {"target", "row_weight", "column", "cluster", "name", "sheet", "sweep"
 _TEXTS |= {"separator", "decimal", "encoding", "date_format", "uri", "address", "host"}
 
 _INNER_COLUMNS = re.compile(r"(\bcolumns\s*:\s*)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
+_FILE_NAME = re.compile(r"\.(\w{2,4}|parquet|arrow|jsonl)$")
 _QUOTED = re.compile(r"""\s*(?:'[^']*'|"[^"]*")\s*(?=,|$)""")
 
 
@@ -40,8 +44,9 @@ def parse(word: str, parser: OverridesParser, sweeping: bool) -> Override:
     prefixed_key, equals, text = word.partition("=")
     key = prefixed_key.lstrip("+")
     if not equals or not key:
-        hint = f" For a file, write dataset.path={word}" if "." in word and not equals else ""
-        raise InputError(f"Settings are written key=value, and {word!r} is not.{hint}")
+        is_file = _FILE_NAME.search(word) and not equals
+        hint = f"For a file, write dataset.path={word}" if is_file else "See orthofit --help."
+        raise InputError(f"Settings are written key=value, and {word!r} is not. {hint}")
     if _is_text(key):
         pieces = _split(text) if sweeping else [text]
         # A lone comma is a separator, not a sweep over nothing.
@@ -97,11 +102,13 @@ def _split(text: str) -> list[str]:
 def _read_with_hydra(key: str, text: str, parser: OverridesParser, sweeping: bool) -> list[Any]:
     # A key may hold a column's name, which the grammar would refuse. Only a group's is needed.
     plain_key = key if key.isascii() and key.isidentifier() else "value"
+    word = f"{plain_key}={_INNER_COLUMNS.sub(_quote_columns, text)}"
     try:
-        override = parser.parse_override(f"{plain_key}={_INNER_COLUMNS.sub(_quote_columns, text)}")
+        # Unlike parse_override, this gives glob(*) the loader that lists a group's options.
+        (override,) = parser.parse_overrides([word])
         if not override.is_sweep_override():
             return [override.value()]
-        choices = list(override.sweep_string_iterator())
+        choices = list(islice(override.sweep_string_iterator(), MOST_JOBS + 1))
     except HydraException:
         if not text.startswith(("[", "{")) and "," not in text:
             return [text]
@@ -109,12 +116,16 @@ def _read_with_hydra(key: str, text: str, parser: OverridesParser, sweeping: boo
             f"Cannot read {key}={text}. Lists are written [a,b] and mappings {{a: 1}}, "
             "with unusual text in quotes."
         ) from None
-    if not sweeping:
+    if len(choices) > MOST_JOBS:
+        raise InputError(f"{key}={text} is over {MOST_JOBS:,} values, each a fit. Give fewer.")
+    if not sweeping and not override.is_range_sweep():
         raise InputError(
             f"{key}={text} is several values. Add -m for a run with each, "
             f"or write '{key}=[{text}]' if the setting takes a list."
         )
-    return [parser.parse_override(f"value={choice}").value() for choice in choices]
+    values = [parser.parse_override(f"value={choice}").value() for choice in choices]
+    # Without -m, a range is a list of candidates for one run to choose from.
+    return values if sweeping else [values]
 
 
 def _quote_columns(found: re.Match[str]) -> str:

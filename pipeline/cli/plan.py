@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.cli.catalog import Catalog, Config, read_saved
-from pipeline.cli.overrides import Override, parse
+from pipeline.cli.overrides import MOST_JOBS, Override, parse
 from pipeline.cli.settings import TARGET, Settings, literal
 from pipeline.errors import InputError, did_you_mean
 from pipeline.tracking.location import redact
-
-MOST_JOBS = 1000
 
 _LAUNCHER = ("hydra/launcher=", "hydra.launcher.")
 _FREE_FORM = ("dataset.checks.", "dataset.storage_options.")

@@ -1,5 +1,6 @@
 """Run every job of a sweep, whatever happens to the others, and rank the results."""
 
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.cli import console
-from pipeline.cli.fitting import Attempt, Outcome, attempt
+from pipeline.cli.fitting import Attempt, Outcome, attempt, how_to_log
 from pipeline.cli.plan import Job, Plan
 from pipeline.errors import InputError
 from pipeline.tracking import folder as run_folder
@@ -29,13 +30,9 @@ def sweep(plan: Plan) -> int:
     outcomes = _launch(plan, run_job, sweep_id) if plan.launcher else _in_turn(plan, run_job)
 
     _show_leaderboard(outcomes, root)
-    failed = [(job, outcome) for job, outcome in zip(jobs, outcomes, strict=True) if outcome.status]
-    if failed:
-        console.tell(f"\n{len(failed)} of {len(jobs)} jobs failed:")
-    for job, outcome in failed:
-        console.tell(f"  {job.settings.name or 'the job'}: {outcome.reason}")
+    _list_failures(jobs, outcomes, root)
     # A refusal is 2 and any other failure 1, which takes precedence.
-    return min((outcome.status for _, outcome in failed), default=0)
+    return min((outcome.status for outcome in outcomes if outcome.status), default=0)
 
 
 def _placed(job: Job, number: int, swept: list[str], root: Path) -> Job:
@@ -103,6 +100,21 @@ def _kill_unfinished(plan: Plan, sweep_id: str) -> None:
             kill_unfinished(uri, sweep_id)
 
 
+def _list_failures(jobs: list[Job], outcomes: list[Outcome], root: Path) -> None:
+    ended = [(job.settings, outcome) for job, outcome in zip(jobs, outcomes, strict=True)]
+    failed = [
+        (job, outcome) for job, outcome in ended if outcome.status and not outcome.missed_store
+    ]
+    if failed:
+        console.tell(f"\n{len(failed)} of {len(jobs)} jobs failed:")
+    for job, outcome in failed:
+        console.tell(f"  {job.name or 'the job'}: {outcome.reason}")
+    missed = Counter((job.tracking.uri, each.reason) for job, each in ended if each.missed_store)
+    for (uri, reason), count in missed.items():
+        console.tell(f"\n{count} of {len(jobs)} fits were not logged. {reason}")
+        console.tell(how_to_log(root, uri))
+
+
 def _show_leaderboard(outcomes: list[Outcome], root: Path) -> None:
     from pipeline.report.compare import leaderboard
     from pipeline.tracking import groups
@@ -114,3 +126,7 @@ def _show_leaderboard(outcomes: list[Outcome], root: Path) -> None:
     ]
     if runs:
         console.show(f"{leaderboard(groups.grouped(runs))}\n\nSaved in {root}")
+    if any(outcome.receipt for outcome in outcomes):
+        console.show(
+            "Next: task=ui or task=compare to see them, task=predict model=RUN_ID to use one"
+        )

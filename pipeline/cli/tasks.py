@@ -54,6 +54,8 @@ def compare(job: Job) -> None:
 
     settings = job.settings
     output = _new_file(settings, "comparison", ".html")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"task=compare writes a web page. End output={output} in .html.")
     with TemporaryDirectory(prefix="orthofit-") as scratch:
         if settings.tracking.enabled:
             from pipeline.tracking import lookup
@@ -115,9 +117,12 @@ def log(job: Job) -> None:
     from pipeline.tracking.runs import log_folder
 
     settings = job.settings
-    folder = latest_folder() if settings.model == "latest" else Path(settings.model)
+    root = latest_folder() if settings.model == "latest" else Path(settings.model)
+    if not (folders := finished_runs(root)):
+        raise InputError(f"There is no finished run in {root}. Set model to a run's folder.")
     uri = resolve_uri(settings.tracking.uri)
-    console.show(describe_receipt(log_folder(uri, folder, settings.tracking.experiment), uri))
+    for folder in reversed(folders):
+        console.show(describe_receipt(log_folder(uri, folder, settings.tracking.experiment), uri))
 
 
 def register(job: Job) -> None:
@@ -126,12 +131,17 @@ def register(job: Job) -> None:
         raise InputError("task=register needs a name for the model. Set name.")
 
     from pipeline.tracking import lookup
+    from pipeline.tracking.runs import log_folder
     from pipeline.tracking.store import connect
 
-    with connect(resolve_uri(settings.tracking.uri)) as store:
-        run = lookup.find_run(store, settings.model, settings.tracking.experiment)
-        uri = lookup.register(store, run, settings.name)
-    console.show(f"Registered run {run.info.run_id} ({run.info.run_name}) as {uri}")
+    uri, experiment = resolve_uri(settings.tracking.uri), settings.tracking.experiment
+    reference = settings.model
+    if reference != "latest" and Path(reference).is_dir():
+        reference = log_folder(uri, Path(reference), experiment).run_id
+    with connect(uri) as store:
+        run = lookup.find_run(store, reference, experiment)
+        registered = lookup.register(store, run, settings.name)
+    console.show(f"Registered run {run.info.run_id} ({run.info.run_name}) as {registered}")
 
 
 def _new_file(settings: Settings, label: str, suffix: str) -> Path:

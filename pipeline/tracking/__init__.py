@@ -52,5 +52,5 @@ def log(
     with TemporaryDirectory(prefix="orthofit-") as scratch:
         folder.write_fit(Path(scratch), fit, Record.of(fit, heading, metrics))
         if report:
-            folder.write_report(fit, Path(scratch, "report.html"))
+            folder.write_report(fit, Path(scratch, folder.REPORT_FILE))
         return runs.log_folder(resolve_uri(uri), Path(scratch)).run_id

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import secrets
 import shutil
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from pipeline.api import Fit
 
 OUTPUTS = Path("outputs")
+REPORT_FILE = "report.html"
+SKETCH_FILE = "sketch.json"
 
 
 def slug(label: str) -> str:
@@ -36,6 +39,10 @@ def require_vacant(folder: Path) -> None:
         )
     if folder.resolve() == Path.cwd():
         raise InputError("A run needs a folder of its own. Set output to a new one.")
+    # Found out now, and not after an hour's fit.
+    nearest = next(parent for parent in folder.resolve().parents if parent.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"Cannot create {folder} in {nearest}. Set another output.")
 
 
 @contextmanager
@@ -62,7 +69,7 @@ def write_fit(folder: Path, fit: Fit, record: Record) -> None:
 
     fit.save(folder)
     add_flavor(folder / "model", fit.model.schema)
-    (folder / "sketch.json").write_text(sketch(fit), encoding="utf-8")
+    (folder / SKETCH_FILE).write_text(sketch(fit), encoding="utf-8")
     record.write(folder)
 
 
@@ -72,7 +79,7 @@ def write_report(fit: Fit, file: Path) -> None:
     file.write_text(render(fit), encoding="utf-8")
 
 
-def finished_runs() -> list[Path]:
-    """The runs' folders under outputs/, those of sweeps included, newest first."""
-    records = [*OUTPUTS.glob(f"[!.]*/{RECORD_FILE}"), *OUTPUTS.glob(f"[!.]*/[!.]*/{RECORD_FILE}")]
+def finished_runs(root: Path = OUTPUTS) -> list[Path]:
+    """The runs' folders at or under `root`, those of sweeps included, newest first."""
+    records = (file for depth in range(3) for file in root.glob("[!.]*/" * depth + RECORD_FILE))
     return sorted((file.parent for file in records), key=lambda run: -Record.read(run).finished)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.errors import InputError
 from pipeline.report.compare import RunSummary
 from pipeline.tracking.record import GROUP_TAG, GROUP_TITLE_TAG, SWEEP_TAG, Record
 
@@ -27,7 +28,13 @@ def of_sweep(runs: list[TaggedRun], sweep: str | None) -> list[TaggedRun]:
         return runs
     if sweep == "latest":
         sweep = next((run.tags[SWEEP_TAG] for run in runs if SWEEP_TAG in run.tags), sweep)
-    return [run for run in runs if run.tags.get(SWEEP_TAG) == sweep]
+    if chosen := [run for run in runs if run.tags.get(SWEEP_TAG) == sweep]:
+        return chosen
+    known = dict.fromkeys(run.tags[SWEEP_TAG] for run in runs if SWEEP_TAG in run.tags)
+    raise InputError(
+        f"compare.sweep={sweep} has no finished runs. "
+        f"The latest sweeps that do: {', '.join(list(known)[:3]) or 'none'}."
+    )
 
 
 def grouped(runs: Iterable[TaggedRun]) -> dict[str, list[RunSummary]]:

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from pipeline.errors import InputError
+
 HIDDEN = "***"
 
 _SQLITE = "sqlite:///"
@@ -27,6 +29,11 @@ def resolve_uri(uri: str | None) -> str:
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
     file = sqlite_file(uri)
     if file is None:
+        if uri.startswith("file:") or ("://" not in uri and uri != "databricks"):
+            raise InputError(
+                f"MLflow keeps no runs in a folder such as {uri}. Set tracking.uri to a file "
+                "whose name ends in .db, or to the URI of a database or a server."
+            )
         return uri
     _, mark, options = uri.partition("?")
     return sqlite_uri(file.expanduser().absolute()) + mark + options

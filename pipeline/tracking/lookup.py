@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from mlflow.artifacts import download_artifacts
@@ -12,15 +11,15 @@ from mlflow.exceptions import MlflowException
 
 from pipeline.errors import InputError
 from pipeline.report.compare import RunSummary
+from pipeline.tracking.folder import SKETCH_FILE
 from pipeline.tracking.groups import TaggedRun
 from pipeline.tracking.location import display
 from pipeline.tracking.record import GROUP_TAG
 from pipeline.tracking.store import Store
 
 _FINISHED_FIT = f"status = 'FINISHED' AND tags.`{GROUP_TAG}` LIKE '%'"
-_RUN_ID = re.compile(r"[0-9a-f]{6,32}")
+_RUN = re.compile(r"(runs:/)?(?P<id>[0-9a-f]{6,32})(/model/?)?")
 _BAD_REFERENCE = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
-_COMPARED_FILES = ("sketch.json",)
 
 
 def finished_fits(store: Store, experiment: str | None) -> Iterator[Run]:
@@ -41,19 +40,19 @@ def with_files(store: Store, run: TaggedRun, scratch: Path) -> TaggedRun:
     """Fetch what the comparison page draws from."""
     folder = scratch / run.summary.run_id
     folder.mkdir()
-    for name in _COMPARED_FILES:
-        store.client.download_artifacts(run.summary.run_id, name, str(folder))
+    store.client.download_artifacts(run.summary.run_id, SKETCH_FILE, str(folder))
     return replace(run, summary=replace(run.summary, folder=folder))
 
 
 def find_run(store: Store, reference: str, experiment: str | None) -> Run:
-    """The finished fit that is `latest`, or whose id starts with the reference."""
-    matches: list[Run] = []
+    """The finished fit that is `latest`, or whose id starts as the reference says."""
+    fits = finished_fits(store, experiment)
     if reference == "latest":
-        matches = list(islice(finished_fits(store, experiment), 1))
-    elif _RUN_ID.fullmatch(reference):
-        fits = finished_fits(store, experiment)
-        matches = [run for run in fits if run.info.run_id.startswith(reference)]
+        if latest := next(fits, None):
+            return latest
+        raise InputError(f"There is no finished run in {display(store.uri)}. Fit a model first.")
+    named = _RUN.fullmatch(reference)
+    matches = [run for run in fits if run.info.run_id.startswith(named["id"])] if named else []
     if len(matches) > 1:
         raise InputError(f"Several runs have ids that start with {reference}. Give more of it.")
     if not matches:

@@ -13,6 +13,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -22,7 +23,7 @@ from pathlib import Path
 from threading import Thread
 from typing import IO, Any, cast
 
-from pipeline.tracking.location import TrackingError
+from pipeline.tracking.location import TrackingError, Unreachable
 from pipeline.tracking.record import Failure, Heading, Receipt
 
 
@@ -90,6 +91,11 @@ def _messages(pipe: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(pipe)
 
 
+@cache
+def _warn_once(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
 def _record(uri: str, heading: Heading, orders: Iterator[Any]) -> Receipt | TrackingError:
     from pipeline.tracking import runs
 
@@ -97,7 +103,7 @@ def _record(uri: str, heading: Heading, orders: Iterator[Any]) -> Receipt | Trac
         receipt = runs.start(uri, heading)
     except TrackingError as error:
         # The fit may take an hour, and the user should not have to wait for it to hear.
-        print(f"warning: {error} The fit goes on, untracked.", file=sys.stderr, flush=True)
+        _warn_once(f"{error} Fitting goes on, untracked.")
         next(orders, None)
         return error
     outcome = next(orders, Failure("KILLED", "The process was killed."))
@@ -122,8 +128,15 @@ def _serve() -> None:
     gc.freeze()
     gc.enable()
     orders = _messages(sys.stdin.buffer)
+    silences: dict[str, tuple[float, Unreachable]] = {}
     for uri, heading in orders:
-        answer = _record(uri, heading, orders)
+        answer: Receipt | TrackingError
+        if uri in silences and heading.started < silences[uri][0]:
+            # The runs that queued up behind a timeout would each sit through another.
+            next(orders, None)
+            answer = silences[uri][1]
+        elif isinstance(answer := _record(uri, heading, orders), Unreachable):
+            silences[uri] = time.time(), answer
         with suppress(BrokenPipeError):
             os.write(answers.fileno(), pickle.dumps(answer))
 

@@ -16,6 +16,7 @@ from mlflow.entities import (
     Param,
     RunTag,
 )
+from mlflow.exceptions import MlflowException
 
 from pipeline.tracking.location import TrackingError, Unreachable, redact
 from pipeline.tracking.record import (
@@ -34,8 +35,16 @@ LONGEST_DIGEST = 36
 
 
 def log_folder(uri: str, folder: Path, experiment: str | None = None) -> Receipt:
-    heading = Record.read(folder).heading
-    receipt = start(uri, replace(heading, experiment=experiment or heading.experiment))
+    """Log a run's folder, unless the experiment has that run already."""
+    record = Record.read(folder)
+    heading = replace(record.heading, experiment=experiment or record.heading.experiment)
+    started, finished = _milliseconds(heading.started), _milliseconds(record.finished)
+    same = f"status = 'FINISHED' AND start_time = {started} AND end_time = {finished}"
+    with connect(uri, create=True) as store:
+        name = store.ensure_experiment(heading.experiment).name
+        if logged := next(store.search(same, name), None):
+            return Receipt(logged.info.run_id, name)
+    receipt = start(uri, heading)
     finish(uri, receipt.run_id, folder)
     return receipt
 
@@ -59,7 +68,7 @@ def finish(uri: str, run_id: str, folder: Path) -> None:
     try:
         with connect(uri) as store:
             _log_values(store, run_id, record.heading, record.metrics, record.series)
-            store.client.log_inputs(run_id, [_dataset_input(record.dataset)])
+            _log_dataset(store, run_id, record.dataset)
             store.client.log_artifacts(run_id, str(folder))
             _log_model(store, run_id, folder / "model")
             store.client.set_terminated(run_id, "FINISHED", _milliseconds(record.finished))
@@ -116,14 +125,19 @@ def _log_model(store: Store, run_id: str, folder: Path) -> None:
     store.client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
 
 
-def _dataset_input(dataset: dict[str, str]) -> DatasetInput:
+def _log_dataset(store: Store, run_id: str, dataset: dict[str, str]) -> None:
     described = Dataset(
         name=dataset["name"][:500],
         digest=dataset["digest"][:LONGEST_DIGEST],
         source_type="local",
         source=json.dumps({"uri": dataset["uri"]}),
     )
-    return DatasetInput(described, [InputTag("mlflow.data.context", "training")])
+    inputs = [DatasetInput(described, [InputTag("mlflow.data.context", "training")])]
+    try:
+        store.client.log_inputs(run_id, inputs)
+    except MlflowException:
+        # Of two runs that bring a new dataset at once, one fails. By now the other has added it.
+        store.client.log_inputs(run_id, inputs)
 
 
 def _legal(texts: dict[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from textwrap import shorten
 
 import requests
 import sqlalchemy
@@ -34,6 +35,7 @@ _CLIENT_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_DATABASE_LOG = logging.getLogger("mlflow.store.db.utils")
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def connect(uri: str, *, create: bool = False) -> Iterator[Store]:
         )
     added = {key: value for key, value in _CLIENT_DEFAULTS.items() if key not in os.environ}
     os.environ.update(added)
+    _DATABASE_LOG.addFilter(_is_news)
     try:
         if (file := sqlite_file(uri)) and not file.exists():
             _create(file)
@@ -109,8 +112,14 @@ def connect(uri: str, *, create: bool = False) -> Iterator[Store]:
     except (MlflowException, sqlalchemy.exc.SQLAlchemyError, OSError, ImportError) as error:
         raise _explain(uri, error) from None
     finally:
+        _DATABASE_LOG.removeFilter(_is_news)
         for key in added:
             os.environ.pop(key, None)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """MLflow announces each new store, and prints the traceback of an error that it then raises."""
+    return record.levelno >= logging.WARNING and not record.exc_info
 
 
 def _create(file: Path) -> None:
@@ -133,12 +142,11 @@ def _create(file: Path) -> None:
 def _migrate(file: Path) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
     SqlAlchemyStore(sqlite_uri(file), file.with_name("mlruns").as_uri()).engine.dispose()
 
 
 def _explain(uri: str, error: Exception) -> TrackingError:
     if isinstance(error.__context__, requests.ConnectionError | requests.Timeout):
         return Unreachable(f"The tracking server at {display(uri)} does not answer.")
-    cause = redact(str(error)).strip().partition("\n")[0][:300]
-    return TrackingError(f"The MLflow store at {display(uri)} failed: {cause}")
+    cause = shorten(redact(str(error)).strip().partition("\n")[0], 300, placeholder=" …")
+    return TrackingError(f"The MLflow store at {display(uri)} failed: {cause.rstrip('.')}.")
