@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _SHORTLIST = 40
 _TRIAL_POINTS = 9
-_MOST_LEVELS = 60
+_MOST_LEVELS = 24
+_MOST_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Effects:
         if feature.kind == "category":
             commonest = np.argsort(-profile.level_counts[column], kind="stable")
             return np.sort(commonest[: min(points, _MOST_LEVELS)])
+        points = min(points, max(_MOST_CELLS // len(self._column), _TRIAL_POINTS))
         low, high = profile.low[column], profile.high[column]
         # Between the values of a flag or a rating, a flexible basis is free to do anything.
         distinct = np.union1d(self.sampled(feature), [low, high])

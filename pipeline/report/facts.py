@@ -15,6 +15,7 @@ from pipeline.tables.names import counted
 if TYPE_CHECKING:
     from pipeline.fitted import Fit
 
+_READABLE = 12
 _ROUNDING = 100 * EPS
 _CRITERIA = {
     "loo": "leave-one-out RMSE",
@@ -36,7 +37,7 @@ def of_target(frame: pl.DataFrame, target: str) -> pl.DataFrame:
 
 
 def lengths(fit: Fit, target: str) -> dict[str, Any]:
-    return of_target(fit.lengths, target).row(0, named=True)
+    return fit.lengths.row(fit.table.schema.targets.index(target), named=True)
 
 
 def is_penalised(fit: Fit) -> bool:
@@ -131,9 +132,16 @@ def level(fit: Fit) -> str:
 
 
 def equations(fit: Fit, most: int, letters: int) -> list[str]:
-    """The dependencies that are news. Among N rows, any N + 1 terms at all are dependent."""
+    """The dependencies that tell a reader something.
+
+    Among N rows any N + 1 terms are dependent, and bumps that overlap give hundreds of equations
+    in hundreds of terms. Neither kind is named.
+    """
+    longest = fit.table.profile.rows
+    if len(fit.equations) > _READABLE:
+        longest = min(longest, _READABLE)
     pairs = zip(fit.equations, fit.dependencies, strict=True)
-    named = [equation for equation, terms in pairs if len(terms) <= fit.table.profile.rows]
+    named = [equation for equation, terms in pairs if len(terms) <= longest]
     shown = [shorten(inert(equation), letters, placeholder=" …") for equation in named[:most]]
     return shown + [f"and {len(named) - most:,} more"] * (len(named) > most)
 

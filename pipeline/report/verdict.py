@@ -88,7 +88,7 @@ def _errors(fit: Fit, target: str) -> str:
 def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
     keys, name = ("r2", "rmse", "loo_rmse", "test_rmse"), short(target)
     r2, fitted, left_out, held_out = (facts.metric(fit, key, target) for key in keys)
-    if r2 is None or r2 < -1e-9 or not fitted:
+    if r2 is None or r2 < -1e-9 or not fitted or fit.solution.rank <= fit.settings["intercept"]:
         return
     unseen_r2 = 1 - (1 - r2) * ((left_out or fitted) / fitted) ** 2
     # A penalty that was chosen for its error on new rows has already struck the best balance.
@@ -99,7 +99,7 @@ def _on_new_rows(fit: Fit, target: str) -> Iterator[Finding]:
             f"It overfits: of rows left out it explains {_part(unseen_r2)} of the variance.",
             f"Try {_simpler(fit)}.",
         )
-    elif unseen_r2 <= 0 and fit.solution.rank > 1:
+    elif unseen_r2 <= 0:
         yield Finding(
             "warning",
             f"On new rows it predicts {name} no better than the mean does.",
@@ -127,14 +127,20 @@ def _part(share: float) -> str:
     return f"only {percent(share)}" if share > 0 else "none"
 
 
+def _is_deficient(fit: Fit) -> bool:
+    """Whether the rank falls short of what the shape of Φ allows, with no penalty to make it up."""
+    full = min(len(fit.solution.weights), fit.table.profile.rows)
+    return fit.solution.rank < full and not facts.is_penalised(fit)
+
+
 def _dependence(fit: Fit) -> Iterator[Finding]:
     rank, terms = fit.solution.rank, len(fit.solution.weights)
     equations = facts.equations(fit, 2, letters=70)
-    if equations or rank < min(terms, fit.table.profile.rows):
-        cause = "; ".join(equations) or "too many to list"
+    if equations or _is_deficient(fit):
+        cause = f": {'; '.join(equations)}" if equations else ""
         yield Finding(
             "plain" if facts.is_penalised(fit) else "warning",
-            f"Some terms depend on others (rank {rank:,} of {terms:,}): {cause}.",
+            f"Some terms depend on others (rank {rank:,} of {terms:,}){cause}.",
             "The fit does not suffer, but the data cannot separate their weights. To read those, "
             "leave out one term of each dependency.",
         )
@@ -184,14 +190,14 @@ def _why_digits_are_lost(fit: Fit) -> str:
             f"{', which the normal equations square' if squares else ''}. "
             "Set solver.textbook=false."
         )
-    if solution.rank < min(len(solution.weights), fit.table.profile.rows):
+    if _is_deficient(fit):
         return (
             "Some terms depend on others almost but not exactly, so the weights turn on where the "
             f"rank is cut. The fitted values suffer far less. Try {_simpler(fit)}."
         )
     cause = (
         "The terms are nearly dependent: with unit columns, Φ has a condition number of "
-        f"{power_of_ten(conditioning.log10_condition_scaled)}."
+        f"{power_of_ten(conditioning.log10_condition_scaled)}. The fitted values suffer far less."
         if conditioning.log10_condition_scaled > 4
         else "The weights are tiny beside the residual, whose rounding swamps them."
     )

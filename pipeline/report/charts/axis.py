@@ -13,7 +13,7 @@ from pipeline.core.arrays import Array
 from pipeline.report.text import number, short
 
 _MARGIN = 0.04
-_LINE_HEIGHT = 16
+_LEVEL_SPACING = 16
 _UNITS_PER_DAY = {"Y": 1 / 365.25, "M": 12 / 365.25, "D": 1, "h": 24, "m": 1440, "s": 86400}
 _CALENDAR = np.array([date.min, date.max], dtype="datetime64[D]").astype(float)
 
@@ -59,8 +59,8 @@ class Axis:
             case "hidden":
                 return []
             case "category":
-                step = -(-len(self.levels) * _LINE_HEIGHT // int(pixels))
-                return [(at, short(name, 14)) for at, name in enumerate(self.levels)][::step]
+                step = -(-len(self.levels) * _LEVEL_SPACING // int(pixels))
+                return [(at, short(self.levels[at], 12)) for at in range(0, len(self.levels), step)]
             case "date" if _CALENDAR[0] < low and high < _CALENDAR[1]:
                 return _date_ticks(low, high, most)
             case "log" if high - low > 2:

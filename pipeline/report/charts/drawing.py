@@ -33,14 +33,19 @@ _POINTS_PER_INCH = 72
 _FONT_SIZE = 12
 _LETTER = 7.2
 """A generous width for one character: the browser picks the font."""
-_SLANT = 35
+_SLANT = 40
 _FAR = 1e4
 
 _SETTINGS: Any = {"svg.fonttype": "none", "text.usetex": False, "text.parse_math": False}
 _SETTINGS_LOCK = threading.Lock()
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-# The prologue, a style sheet for `*` and numbered ids would all act on the page around the chart.
-_NOT_FOR_INLINE = re.compile(r'\A.*?</defs>|(?<=<g) id="\w+"', re.DOTALL)
+_NOT_FOR_INLINE = re.compile(
+    r"""\A.*?</defs>                          # the prologue, with a style sheet that would leak
+    | (?<=<g)\ id="\w+"                      # ids that every chart would repeat
+    | (?<=<text\ style=")[^"]*?font-family:[^;"]*;?  # the font, which the page sets
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 _SIDES = {
     "left": (-6, 0, "right", "center_baseline"),
     "right": (6, 0, "left", "center_baseline"),
@@ -76,7 +81,7 @@ class _Sheet:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
-        self.labelled: list[tuple[float, float]] = []
+        self.labelled: list[tuple[str, float, float]] = []
         width, height = chart.size
         inches = (width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
         self.figure = Figure(inches, _POINTS_PER_INCH, frameon=False)
@@ -141,7 +146,9 @@ class _Sheet:
         places = np.broadcast_arrays(self.chart.x.coordinates(x), self.chart.y.coordinates(y))
         low, high = np.transpose([self.x_span, self.y_span])
         pixels = self.box.p0 + (np.column_stack(places) - low) / (high - low) * self.box.size
-        return pixels.clip(-_FAR, _FAR) if to_edge else np.where(np.isinf(pixels), np.nan, pixels)
+        if not to_edge:
+            pixels[np.isinf(pixels)] = np.nan
+        return pixels.clip(-_FAR, _FAR).round(1)  # Further decimals would double the file.
 
     def _dots(self, points: Array, mark: Dots) -> None:
         """A dot is a stroke of no length with round ends: one path holds thousands, compactly."""
@@ -157,15 +164,16 @@ class _Sheet:
             ends = np.stack([bottoms, tops], axis=1).reshape(-1, 2)
             self._stroke(_segments(ends), mark.colour, mark.width)
         else:
-            outline = Path(np.vstack([bottoms, tops[::-1]]).clip(-_FAR, _FAR))
+            outline = Path(np.vstack([bottoms, tops[::-1]]))
             self._add(outline, facecolor=mark.colour, edgecolor="none")
 
     def _label(self, x: float, y: float, mark: Label) -> None:
         """Kept on the chart, and left out if an earlier label has its spot."""
         side, reach = mark.side, _LETTER * len(mark.text) + 6
-        if any(abs(x - a) < 2 * _FONT_SIZE and abs(y - b) < _FONT_SIZE for a, b in self.labelled):
-            return
-        self.labelled.append((x, y))
+        for taken, a, b in self.labelled:
+            if taken == side and abs(x - a) < 2 * _FONT_SIZE and abs(y - b) < _FONT_SIZE:
+                return
+        self.labelled.append((side, x, y))
         if side == "right" and x + reach > self.chart.size[0]:
             side = "left"
         elif side in ("above", "below"):

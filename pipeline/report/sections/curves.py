@@ -93,7 +93,10 @@ def _effect(
     marks: list[Mark]
     if feature.kind == "category":
         places = np.arange(len(grid))
-        axis = Axis(feature.name, "category", [feature.levels[code] for code in grid])
+        title = feature.name
+        if len(grid) < len(feature.levels):
+            title = f"{short(title, 12)} ({len(grid)} of {len(feature.levels):,})"
+        axis = Axis(title, "category", [feature.levels[code] for code in grid])
         width = min(14, (300 if alone else 120) / len(grid))
         marks = [
             *(

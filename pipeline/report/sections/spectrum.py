@@ -14,7 +14,7 @@ from pipeline.report.text import Table, joined, number, power_of_ten, short, spe
 if TYPE_CHECKING:
     from pipeline.fitted import Fit
 
-_MOST_EQUATIONS = 20
+_MOST_EQUATIONS = 12
 _MOST_ROWS = 4
 _NOTABLE_INFLATION = 10
 
