@@ -1,36 +1,21 @@
 """Parquet on an S3-compatible server on loopback."""
 
-import io
-
-import boto3
 import polars as pl
 import pytest
-from moto.server import ThreadedMotoServer
 
 from pipeline.errors import InputError
 from tests.tables.reading import assert_names, read, refusal, table_of, whole
+from tests.tables.servers import running_bucket
 
 FRAME = pl.DataFrame({"x": range(1000), "y": range(1000, 2000)})
 
 
 @pytest.fixture(scope="module")
 def bucket():
-    """The options that reach the server, and a function that stores a frame in it."""
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy-secret"}
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
-    client.create_bucket(Bucket="data")
-
-    def put(key, frame):
-        frame.write_parquet(content := io.BytesIO())
-        client.put_object(Bucket="data", Key=key, Body=content.getvalue())
-
-    put("sales/a.parquet", FRAME[:400])
-    put("sales/b.parquet", FRAME[400:])
-    yield keys | {"aws_endpoint_url": endpoint, "aws_region": "us-east-1", "allow_http": True}, put
-    server.stop()
+    with running_bucket() as (options, put):
+        put("sales/a.parquet", FRAME[:400])
+        put("sales/b.parquet", FRAME[400:])
+        yield options, put
 
 
 @pytest.mark.parametrize("path", ["s3://data/sales/", "s3://data/sales/*.parquet"])
