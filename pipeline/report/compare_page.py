@@ -199,5 +199,8 @@ def _weights(drawn: list[_Drawn]) -> Html:
     header = ["term", *(f"#{each.place}" for each in drawn)]
     return html(
         table(Table(header, rows), f"Weights for {short(drawn[0].sketch.target)}"),
-        note("Each run's weights.csv has the rest." if len(terms) > _MOST_TERMS else None),
+        note(
+            "Numbered terms, such as rbf[1], match only where the runs' bases are the same.",
+            "Each run's weights.csv has the rest." if len(terms) > _MOST_TERMS else None,
+        ),
     )

@@ -13,7 +13,7 @@ from pipeline.core.arrays import Array
 from pipeline.report.text import number, short
 
 _MARGIN = 0.04
-_LEVEL_SPACING = 16
+_LEVEL_SPACING = 17
 _UNITS_PER_DAY = {"Y": 1 / 365.25, "M": 12 / 365.25, "D": 1, "h": 24, "m": 1440, "s": 86400}
 _CALENDAR = np.array([date.min, date.max], dtype="datetime64[D]").astype(float)
 

@@ -103,6 +103,7 @@ class _Sheet:
         self.slanted = chart.x.kind == "category" and longest * len(self.x_ticks) > right - left
         if self.slanted:
             bottom += max(longest * np.sin(np.radians(_SLANT)) - 14, 0)
+            left = max(left, _widest(self.x_ticks[:1]) * np.cos(np.radians(_SLANT)) - 10)
         self.box = Bbox.from_extents(left, bottom, right, top)
 
     def draw_axes(self) -> None:
