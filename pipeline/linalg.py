@@ -90,13 +90,15 @@ def lstsq(A: ArrayLike, b: ArrayLike, solver: Solver | str = "svd") -> LeastSqua
         )
     if not targets.size:
         raise InputError("b has no columns.")
-    is_complex = "c" in (matrix.dtype.kind, targets.dtype.kind)
-    system, target_units = _system(matrix, targets, chosen, is_complex)
+    is_complex = np.iscomplexobj(matrix)
+    system, target_units = _system(matrix, targets, chosen)
     alpha = _alpha(system, chosen, is_complex)
     solution = solve(system, chosen, alpha)
     weights = solution.weights * target_units
     if is_complex:
         weights = complex_columns(weights)
+    elif np.iscomplexobj(targets):
+        weights = complex_columns(weights.T).T
     return LeastSquares(
         weights if targets.ndim == 2 else weights[:, 0],
         -(-solution.rank // (1 + is_complex)),
@@ -113,14 +115,13 @@ def lstsq(A: ArrayLike, b: ArrayLike, solver: Solver | str = "svd") -> LeastSqua
 def pinv(A: ArrayLike) -> Array:
     """The Moore–Penrose pseudo-inverse, under the same rank rule as `lstsq`."""
     matrix = _matrix(A)
-    is_complex = matrix.dtype.kind == "c"
-    system, _ = _system(matrix, np.zeros(len(matrix)), Svd(), is_complex, inference=True)
+    system, _ = _system(matrix, np.zeros(len(matrix)), Svd(), inference=True)
     problem = system.narrowing.wide if system.narrowing else system.problem
     solution = solve(system, Svd())
     # AW is orthonormal only to κε. Its own QR takes that error out of A⁺ = W(AW)ᵀ.
     q, r = np.linalg.qr(problem.rows.gather().matrix @ solution.whitener)
     inverse = problem.change.in_units(solution.term_whitener @ np.linalg.solve(r, q.T))
-    return complex_columns(inverse[:, 0::2]) if is_complex else inverse
+    return complex_columns(inverse[:, 0::2]) if np.iscomplexobj(matrix) else inverse
 
 
 def null_space(A: ArrayLike) -> Array:
@@ -137,12 +138,14 @@ def _matrix(A: ArrayLike) -> Array:
 
 
 def _system(
-    matrix: Array, targets: Array, solver: Solver, is_complex: bool, inference: bool = False
+    matrix: Array, targets: Array, solver: Solver, inference: bool = False
 ) -> tuple[System, Array]:
     """Factor the arrays as they are. Only if their squares say so, check and rescale them."""
     tile = Tile(matrix, targets.reshape(len(targets), -1))
-    if is_complex:
+    if is_complex := np.iscomplexobj(matrix):
         tile = Tile(real_form(matrix), real_columns(tile.targets))
+    elif np.iscomplexobj(targets):  # A real matrix fits the two parts as two targets.
+        tile.targets = real_columns(tile.targets.T).T
     tile.targets = np.asarray(tile.targets, dtype=np.float64)
     unchanged = Change.scaling(np.zeros(tile.matrix.shape[1], dtype=np.int64))
     problem, units = Problem(_ArrayRows(tile), unchanged), np.ones(1)

@@ -39,11 +39,11 @@ def require_finite(array: Array, name: str) -> None:
 
 
 def real_form(matrix: Array) -> Array:
-    real = np.empty((2 * matrix.shape[0], 2 * matrix.shape[1]))
-    real[0::2, 0::2], real[0::2, 1::2] = matrix.real, matrix.imag
-    real[1::2, 0::2], real[1::2, 1::2] = matrix.imag, matrix.real
-    real[0::2, 1::2] *= -1
-    return real
+    """In memory, (a, −b) is the entry's conjugate, and (b, a) is i times that."""
+    pairs = np.empty((len(matrix), 2, matrix.shape[1]), dtype=np.complex128)
+    np.conjugate(matrix, out=pairs[:, 0])
+    pairs[:, 1].real, pairs[:, 1].imag = matrix.imag, matrix.real
+    return pairs.view(np.float64).reshape(2 * len(matrix), -1)
 
 
 def real_columns(vectors: Array) -> Array:

@@ -19,6 +19,8 @@ from pipeline.core.tiles import Tile
 Route = Literal["gram", "preconditioned gram", "householder", "gathered"]
 GRAM_CONDITION = 1e3
 """Up to here κ²ε leaves standard errors and leverage ten digits. Refinement mends the weights."""
+_MILD_CONDITION = 1e5
+_FEW_COLUMNS = 256
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,19 @@ class Factor:
             return self
         return replace(self, r=self.r[:, columns]).triangular()
 
-    def knowing(self, **cached: object) -> "Factor":
-        """Hand over cached properties that the caller has worked out already."""
-        vars(self).update(cached)
+    def knowing(self, inverse: Array) -> "Factor":
+        """The same factor, spared the work of inverting R again."""
+        vars(self)["inverse"] = inverse
         return self
+
+    @property
+    def upper(self) -> "Factor":
+        """This factor if it is triangular, and otherwise one that is."""
+        return self._reflected if self.route == "gathered" else self
+
+    @cached_property
+    def _reflected(self) -> "Factor":
+        return self.triangular()
 
     @cached_property
     def inverse(self) -> Array:
@@ -116,23 +127,36 @@ class Factor:
         left, values, right = np.linalg.svd(unit, full_matrices=False)
         return Spectrum(values, right, left.T @ self.qty)
 
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The largest and the smallest singular value on unit columns."""
+        if self.route == "gathered" and len(self.r) == self.width:
+            return self.upper.extremes
+        return self._estimates or (float(self.spectrum.values[0]), float(self.spectrum.values[-1]))
+
     @property
     def avoids_spectrum(self) -> bool:
         """With many well-conditioned columns the SVD would cost more than the rest of the solve."""
-        return self.route == "gram" and self.width > 256
+        return self._estimates is not None
 
     @cached_property
+    def _estimates(self) -> tuple[float, float] | None:
+        if not len(self.r) == self.width > _FEW_COLUMNS or self.route == "gathered":
+            return None
+        if (np.abs(self.r.diagonal()) * _MILD_CONDITION < self.norms).any():
+            return None
+        with np.errstate(over="ignore", invalid="ignore"):
+            largest = _estimated_norm(self.r / self.norms)
+            inverse = _estimated_norm(self.inverse * self.norms[:, None])
+        return (largest, 1 / inverse) if largest * inverse < _MILD_CONDITION else None
+
+    @property
     def largest(self) -> float:
-        """The largest singular value on unit columns."""
-        if self.avoids_spectrum:
-            return _estimated_norm(self.r / self.norms)
-        return float(self.spectrum.values[0])
+        return self.extremes[0]
 
-    @cached_property
+    @property
     def smallest(self) -> float:
-        if self.avoids_spectrum:
-            return 1 / _estimated_norm(self.inverse * self.norms[:, None])
-        return float(self.spectrum.values[-1])
+        return self.extremes[1]
 
     @property
     def condition(self) -> float:

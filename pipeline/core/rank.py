@@ -47,8 +47,7 @@ class Rank:
         """The full-rank problem, with each dependent column as one more target."""
         factor = self.factor
         if not len(self.dependent):
-            gathered = factor.route == "gathered"
-            return factor.triangular().knowing(spectrum=factor.spectrum) if gathered else factor
+            return factor.upper
         return replace(
             factor,
             r=factor.r[:, self.independent],
@@ -116,11 +115,13 @@ def earliest_columns(row_space: Array) -> Array:
     found = np.zeros((len(row_space), len(row_space)), dtype=row_space.dtype)
     kept: list[int] = []
     for index, column in enumerate(row_space.T):
+        if len(kept) == len(found):
+            break
         basis = found[: len(kept)]
         for _ in range(2):
             column = column - (basis.conj() @ column) @ basis
         length = np.linalg.norm(column)
-        if length > 1e-8 and len(kept) < len(found):
+        if length > 1e-8:
             found[len(kept)] = column / length
             kept.append(index)
     return np.array(kept, dtype=np.intp)

@@ -87,10 +87,10 @@ class Refinement:
         """
         square = self.rank.square
         unit = gradient[self.rank.independent] / square.norms[:, None]
-        if square.avoids_spectrum:  # Bound it from above: drop ‖e‖, or put S at its least.
-            without_residual = column_norms(self.rank.whitener.T @ gradient) / nonzero(length)
-            at_least = column_norms(unit) / nonzero(np.hypot(square.smallest * length, residual))
-            return np.minimum(without_residual, at_least) / square.largest
+        if square.avoids_spectrum:  # The least ‖e‖/‖θ‖ of any target gives a bound for them all.
+            r, ratio = square.r / square.norms, (residual / nonzero(length)).min()
+            solved = np.linalg.solve(r.T @ r + min(ratio, 1e100) ** 2 * np.eye(len(r)), unit)
+            return np.sqrt(np.abs((unit * solved).sum(axis=0))) / nonzero(length) / square.largest
         damping = np.hypot(square.spectrum.values[:, None] * length, residual)
         return column_norms(square.spectrum.right @ unit / nonzero(damping)) / square.largest
 

@@ -112,7 +112,7 @@ def _cholesky(moments: Factor) -> Factor | None:
     except np.linalg.LinAlgError:
         return None
     inverse = invert_triangle(lower.T)
-    factor = _completed(moments, lower.T, inverse.T @ moments.qty).knowing(inverse=inverse)
+    factor = _completed(moments, lower.T, inverse.T @ moments.qty).knowing(inverse)
     return factor if factor.condition <= GRAM_CONDITION else None
 
 

@@ -1,6 +1,7 @@
 """How the core meets its data: passes over cache-sized tiles of rows."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol, TypeVar
@@ -65,6 +66,10 @@ class Tile:
         """Bθ."""
         return self.matrix @ coefficients
 
+    def after(self, right: Staircase) -> Array:
+        """BW."""
+        return right.after(self.matrix)
+
     def correlate(self, values: Array) -> Array:
         """Bᵀv."""
         return products.correlate(self.matrix, values)
@@ -76,7 +81,7 @@ class Tile:
     def moments(self, guide: Staircase | None = None) -> tuple[Array, Array, Array, float]:
         """BᵀρB, Bᵀρy, yᵀρy and Σρ, with B·guide in place of B if there is a guide."""
         tile = (
-            self if guide is None else Tile(guide.after(self.dense()), self.targets, self.weights)
+            self if guide is None else Tile(self.after(guide), self.targets, self.weights)
         )
         return (
             tile.gram(),
@@ -89,6 +94,14 @@ class Tile:
 def tile_rows(width: int) -> int:
     """Few enough rows to stay in cache, and enough to spread the cost of an M×M summary."""
     return min(max(2**10 // max(width, 1) * 128, 1024, 4 * width), 2**14, max(2**24 // max(width, 1), 1))
+
+
+@contextmanager
+def unbuffered() -> Iterator[None]:
+    """To broadcast over columns shorter than its buffer, NumPy copies them: twice the time."""
+    with np.errstate():
+        np.setbufsize(512)
+        yield
 
 
 def add(left: Any, right: Any) -> Any:
@@ -139,7 +152,7 @@ class HeldRows:
         step = tile_rows(self.width)
         for first in range(start, stop, step):
             tile = self.whole[first : min(first + step, stop)]
-            if tile.matrix.dtype != np.float64 or 8 not in tile.matrix.strides:
+            if tile.matrix.dtype != np.float64 or min(tile.matrix.strides) != 8:
                 tile.matrix = tile.matrix.astype(np.float64)
             yield tile
 

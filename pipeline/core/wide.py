@@ -20,7 +20,7 @@ from pipeline.core.routes import require_in_range
 from pipeline.core.solution import Solution, Unseen
 from pipeline.core.tiles import HeldRows
 
-_ONCE_CONDITION = 5.0
+_ONCE_CONDITION = 8.0
 _TWICE_CONDITION = 1e6
 _AFFORDABLE_TERMS = 2_000
 

@@ -52,11 +52,12 @@ def least_backward_error(A, b, weights):
     return min(ratio, least) / np.linalg.norm(A / norms, 2)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_backward_error_is_near_the_least_possible(seed):
-    rng = np.random.default_rng(seed)
-    A = conditioned(rng, 30, 5, 1e6)
-    b = targets_for(rng, A, 1e-9)[:, 0]
+@pytest.mark.parametrize(("columns", "condition"), [(3, 1e7), (5, 1e6), (20, 1e6), (260, 5e4)])
+@pytest.mark.parametrize("residual", [1e-9, 1e-5])
+def test_backward_error_is_near_the_least_possible(columns, condition, residual):
+    rng = np.random.default_rng(1)
+    A = conditioned(rng, columns + 25, columns, condition)
+    b = targets_for(rng, A, residual)[:, 0]
     textbook = lstsq(A, b, Normal(textbook=True))
     least = least_backward_error(A, b, textbook.weights)
     assert least > 1e-14

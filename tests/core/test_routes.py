@@ -68,12 +68,16 @@ def test_dependencies_are_found_without_reflections(rows):
 
 def test_estimated_extremes_are_near_the_singular_values():
     rng = np.random.default_rng(0)
-    A = gaussian(rng, (400, 300))
-    factor = Factor.of(Tile(A, np.ones((400, 1))))
-    estimated = Factor(factor.r, factor.qty, factor.leftover, 400, 400.0, "gram")
-    assert estimated.avoids_spectrum
-    assert 0.8 * factor.largest < estimated.largest <= factor.largest
-    assert factor.smallest <= estimated.smallest < 1.2 * factor.smallest
+    factor = Factor.of(Tile(gaussian(rng, (400, 300)), np.ones((400, 1))))
+    largest, smallest = factor.spectrum.values[[0, -1]]
+    assert factor.avoids_spectrum
+    assert 0.8 * largest < factor.largest <= largest
+    assert smallest <= factor.smallest < 1.2 * smallest
+
+
+def test_a_dependency_that_no_pivot_shows_is_found_among_many_columns():
+    A = np.eye(300) - np.triu(np.ones((300, 300)), 1)
+    assert lstsq(A, np.ones(300)).rank == 299
 
 
 @pytest.mark.parametrize("unpacked", [False, True])
