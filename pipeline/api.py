@@ -77,7 +77,8 @@ def fit(
             choice = selection.select(basis, designer, select.by)
             solution = solve(choice.system, solver, choice.alpha)
             projection = Projection.of(choice, solution)
-            found = diagnose(training, projection, errors, solution.residual_squares)
+            in_memory = dataset.frame is not None and isinstance(engine, Local)
+            found = diagnose(training, projection, errors, solution.residual_squares, in_memory)
             covariance = Covariance.of(
                 errors, found.training.squares, training.rows, projection.spare, found.robust
             )

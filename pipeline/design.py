@@ -10,13 +10,26 @@ from itertools import accumulate, chain, count
 import numpy as np
 
 from pipeline.bases.expansion import Expansion, Key
+from pipeline.bases.indicators import Indicators
 from pipeline.core.arrays import Array
 from pipeline.core.change import Change
 from pipeline.core.doubled import Doubled
+from pipeline.core.indexed import Layout
 from pipeline.core.problem import Roughness
 from pipeline.tables.schema import Schema
 
 INTERCEPT = "intercept"
+_INDEXED_LEVELS = 24
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """A design without one category, whose index is its column of the codes plus `shift`."""
+
+    others: "Design"
+    place: int
+    shift: int
+    layout: Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +83,17 @@ class Design:
         for part, columns, x in self._reading(numbers, codes):
             part.fill(x, out[:, columns])
         return out
+
+    @cached_property
+    def indexed(self) -> "Indexed | None":
+        """The category with the most levels, if it has enough to be worth holding apart."""
+        categories = [pair for pair in self._placed if isinstance(pair[0], Indicators)]
+        part, columns = max(categories, key=lambda pair: pair[0].width, default=(None, slice(0)))
+        if not isinstance(part, Indicators) or part.width < _INDEXED_LEVELS:
+            return None
+        place = [each.name for each in self.schema.categories].index(part.columns[0])
+        others = replace(self, parts=tuple(each for each in self.parts if each is not part))
+        return Indexed(others, place, 1 - part.first, Layout.of(columns, self.width))
 
     def exact(self, numbers: Array, codes: Array) -> Doubled:
         out = Doubled.of(np.ones((len(numbers), self.width), order="F"))

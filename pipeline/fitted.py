@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,6 @@ from pipeline.stages.projection import Projection
 from pipeline.stages.select import Choice
 from pipeline.stages.training import joined
 from pipeline.tables.block import Block
-from pipeline.tables.part import Part
 from pipeline.tables.write import write_csv, write_frames
 
 
@@ -181,7 +180,7 @@ class Fit:
 
     def influence(self, block: Block) -> dict[str, Array]:
         """The columns of `rows()` for some training rows, such as `sample`."""
-        return self._projection.measures(block, self._covariance)
+        return self._projection.measures(self._projection.project(block), self._covariance)
 
     @cached_property
     def sample(self) -> Block:
@@ -270,16 +269,6 @@ class Fit:
         )
 
     def _row_frames(self) -> Iterator[pl.DataFrame]:
-        training = self._choice.rows.training
-        work = partial(_row_frames, self._projection, self._covariance)
-        with training.engine:
-            for frames in training.engine.map(work, training.parts, "Measuring rows"):
-                yield from frames
-
-
-def _row_frames(projection: Projection, covariance: Covariance, part: Part) -> list[pl.DataFrame]:
-    targets = projection.tiler.design.schema.targets
-    return [
-        by_target({"position": block.positions, **projection.measures(block, covariance)}, targets)
-        for block in map(Block.training, part.blocks())
-    ]
+        for rows in self._found.kept or self._projection.of_all(self._choice.rows.training):
+            measures = self._projection.measures(rows, self._covariance)
+            yield by_target({"position": rows.positions, **measures}, self._targets)

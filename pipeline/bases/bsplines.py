@@ -16,35 +16,35 @@ class BSplines(Expansion):
 
     knots: Array
     degree: int
-    first: int = 1
-    """The first B-spline that has a column. All of them add up to 1."""
+    complete: bool = False
+    """All B-splines add up to 1, so the middle one has no column unless this is set. An outer one
+    is too small to stand for the rest: leaving that out would spoil the conditioning."""
 
-    size_field = "first"
+    size_field = "complete"
 
     def terms(self) -> list[str]:
-        count = len(self.knots) + self.degree - 1
-        return [f"{self.label}[{index}]" for index in range(self.first, count)]
+        return [f"{self.label}[{index + 1}]" for index in self._kept]
 
     @property
     def label(self) -> str:
         return f"spline({self.columns[0]})"
 
     def fill(self, x: Array, out: Array) -> None:
-        starts, scales, lowest, table = self._pieces
-        piece = np.searchsorted(self.knots, x[:, 0], side="right")
-        t = (x[:, 0] - starts[piece]) * scales[piece]
-        coefficients = table.take(piece, axis=2)
-        values = coefficients[-1]
-        for lower in coefficients[-2::-1]:
-            values *= t
-            values += lower
-        # Row by row, the few that are not zero go to their columns. A B-spline without a column
-        # is sent to the next one's, which then overwrites it.
-        places = np.maximum(lowest[piece] + (np.arange(self.degree + 1) - self.first)[:, None], 0)
-        rows = np.arange(len(x))
+        starts, scales, columns, table = self._pieces
+        values = x[:, 0]
+        if len(self.knots) <= 40:  # Comparing with every knot beats a search's missed branches.
+            piece = (values >= self.knots[:, None]).view(np.int8).sum(0, np.int8).astype(np.intp)
+        else:
+            piece = np.searchsorted(self.knots, values, side="right")
+        t = (values - starts.take(piece)) * scales.take(piece)
+        coefficients = table.take(piece, axis=0).T
+        live = coefficients[-1] * t
+        for lower in coefficients[-2:0:-1]:
+            live += lower
+            live *= t
+        live += coefficients[0]
         out[:] = 0
-        for columns, entries in zip(places, values, strict=True):
-            out[rows, columns] = entries
+        np.put(out.T, (columns * len(x)).take(piece, axis=1) + np.arange(len(x)), live)
 
     def roughness(self) -> Array | None:
         """Second differences of the coefficients, divided so that no straight line is penalised."""
@@ -52,7 +52,7 @@ class BSplines(Expansion):
         sites = np.convolve(knots[1:-1], np.ones(self.degree) / self.degree, mode="valid")
         slopes = np.diff(np.eye(len(sites)), axis=0) / np.diff(sites)[:, None]
         bends = np.diff(slopes, axis=0) / np.sqrt((sites[2:] - sites[:-2]) / 2)[:, None]
-        return bends[:, self.first :]
+        return bends[:, self._kept]
 
     @property
     def rounding(self) -> float:
@@ -63,7 +63,12 @@ class BSplines(Expansion):
         return np.full(self.width, EPS * size / span * self.degree)
 
     def completed(self) -> Self:
-        return replace(self, first=0)
+        return replace(self, complete=True)
+
+    @cached_property
+    def _kept(self) -> Array:
+        every = np.arange(len(self.knots) + self.degree - 1)
+        return every if self.complete else np.delete(every, len(every) // 2)
 
     @property
     def _padded(self) -> Array:
@@ -71,8 +76,24 @@ class BSplines(Expansion):
 
     @cached_property
     def _pieces(self) -> tuple[Array, Array, Array, Array]:
-        """For each interval and both tails: where t is 0, its scale, the lowest B-spline alive
-        there, and the coefficients of the live ones by power of t, B-spline and piece."""
+        """For each interval and both tails: where t is 0, its scale, the columns of the B-splines
+        alive there, and their coefficients by piece, B-spline and power of t."""
+        table, lengths = self._polynomials(), np.diff(self.knots)
+        lowest = np.pad(np.arange(len(lengths)), 1, mode="edge")
+        alive = lowest + np.arange(self.degree + 1)[:, None]
+        # The B-spline without a column is written first, where the next one then overwrites it.
+        order = np.argsort(np.isin(alive, self._kept), axis=0, kind="stable")
+        alive = np.take_along_axis(alive, order, axis=0)
+        alive[0] = np.where(np.isin(alive[0], self._kept), alive[0], alive[1])
+        return (
+            np.concatenate([self.knots[:1], self.knots]),
+            1 / np.pad(lengths, 1, mode="edge"),
+            np.searchsorted(self._kept, alive),
+            np.take_along_axis(table, order[None], axis=1).T.copy(),
+        )
+
+    def _polynomials(self) -> Array:
+        """By power of t, live B-spline and piece."""
         knots, degree = self._padded, self.degree
         starts, lengths = self.knots[:-1], np.diff(self.knots)
         intervals = np.arange(len(starts))
@@ -90,9 +111,4 @@ class BSplines(Expansion):
         tails = np.zeros((2, degree + 1, degree + 1, 1))
         tails[0, :2] = table[:2, :, :1]
         tails[1, 0, -1], tails[1, 1, :, 0] = 1, np.arange(degree + 1) @ table[:, :, -1]
-        return (
-            np.concatenate([starts[:1], self.knots]),
-            1 / np.pad(lengths, 1, mode="edge"),
-            np.pad(intervals, 1, mode="edge"),
-            np.concatenate([tails[0], table, tails[1]], axis=2),
-        )
+        return np.concatenate([tails[0], table, tails[1]], axis=2)

@@ -94,10 +94,10 @@ class _Probe:
 
 
 def _squares(tile: Tile, probes: list[_Probe], left_out: bool) -> tuple[Array, ...]:
-    matrix, targets = tile.whiten(tile.dense()), tile.whiten(tile.targets)
+    targets = tile.whiten(tile.targets)
     results = []
     for probe in probes:
-        along = probe.directions.after(matrix)
+        along = tile.whiten(tile.after(probe.directions))
         errors = (along @ probe.amounts).reshape(len(tile), probe.gains.shape[1], -1)
         errors -= targets[:, None, :]
         slack = 1 - np.square(along, out=along) @ probe.gains if left_out else np.ones((1, 1))

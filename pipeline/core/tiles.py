@@ -80,9 +80,7 @@ class Tile:
 
     def moments(self, guide: Staircase | None = None) -> tuple[Array, Array, Array, float]:
         """BᵀρB, Bᵀρy, yᵀρy and Σρ, with B·guide in place of B if there is a guide."""
-        tile = (
-            self if guide is None else Tile(self.after(guide), self.targets, self.weights)
-        )
+        tile = self if guide is None else Tile(self.after(guide), self.targets, self.weights)
         return (
             tile.gram(),
             tile.correlate(self.weigh(self.targets)),
@@ -93,7 +91,9 @@ class Tile:
 
 def tile_rows(width: int) -> int:
     """Few enough rows to stay in cache, and enough to spread the cost of an M×M summary."""
-    return min(max(2**10 // max(width, 1) * 128, 1024, 4 * width), 2**14, max(2**24 // max(width, 1), 1))
+    return min(
+        max(2**10 // max(width, 1) * 128, 1024, 4 * width), 2**14, max(2**24 // max(width, 1), 1)
+    )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.core.arrays import Array, column_squares, row_squares
 from pipeline.core.covariance import ClusterSums, Sandwich
 from pipeline.stages.misfit import Misfit
-from pipeline.stages.projection import Projection
+from pipeline.stages.projection import Projected, Projection
 from pipeline.stages.training import Training, by_position, joined
 from pipeline.tables.block import UNSEEN, Block
 
@@ -66,10 +66,18 @@ class Findings:
     robust: Sandwich | ClusterSums | None = None
     standouts: Any = None
     shown: Any = None
+    kept: list[Projected] | None = None
 
     def __add__(self, other: "Findings") -> "Findings":
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
         return Findings(*(b if a is None else a if b is None else a + b for a, b in pairs))
+
+
+@dataclass(frozen=True)
+class _Request:
+    errors: str
+    shown_share: float
+    keep_rows: bool
 
 
 def probes(rank: int) -> Array:
@@ -78,27 +86,31 @@ def probes(rank: int) -> Array:
 
 
 def diagnose(
-    training: Training, projection: Projection, errors: str, squares: Array | None = None
+    training: Training, projection: Projection, errors: str, squares: Array | None, keep_rows: bool
 ) -> Findings:
-    """`squares` is ‖e‖² if double-double has found it better than this pass can."""
+    """`squares` is ‖e‖² if double-double has found it better than this pass can.
+
+    `keep_rows` spares `Fit.rows` a pass, at a cost that suits only data that is in memory.
+    """
     share = SHOWN_ROWS / training.rows
-    work = partial(_examine, projection, errors, share if share >= 1 else 0.9 * share)
+    request = _Request(errors, share if share >= 1 else 0.9 * share, keep_rows)
+    work = partial(_examine, projection, request)
     found = training.reduce(work, add, "Diagnosing", held_out=True)
     if squares is None:
         return found
     return replace(found, training=replace(found.training, squares=squares))
 
 
-def _examine(projection: Projection, errors: str, share: float, block: Block) -> Findings:
+def _examine(projection: Projection, request: _Request, block: Block) -> Findings:
     found, fitted = Findings(), block.training()
     if len(fitted):
-        found += _examine_training(projection, errors, share, fitted)
+        found += _examine_training(projection, request, fitted)
     if block.held_out is not None and block.held_out.any():
         found += _examine_held_out(projection, block[block.held_out])
     return found
 
 
-def _examine_training(projection: Projection, errors: str, share: float, block: Block) -> Findings:
+def _examine_training(projection: Projection, request: _Request, block: Block) -> Findings:
     assert block.targets is not None
     whitener, targets = projection.whitener.matrix, block.targets.shape[1]
     # One product gives −Bθ and the probes' images, and one more takes both back through Bᵀρ.
@@ -110,17 +122,18 @@ def _examine_training(projection: Projection, errors: str, share: float, block: 
         images[:, :targets] += tile.targets
         residual[rows] = images[:, :targets]
         back += tile.correlate(tile.weigh(images))
-        along = projection.along(tile)
+        if request.errors == "classical":
+            leverage[rows] = projection.leverage(tile)
+            continue
+        along, whitened = projection.along(tile), tile.whiten(residual[rows])
         leverage[rows] = row_squares(along)
-        if errors != "classical":
-            whitened = tile.whiten(residual[rows])
-            sums: Any
-            if block.clusters is not None:
-                sums = ClusterSums.of(block.clusters[rows], along, whitened)
-            else:
-                slack = projection.slack(leverage[rows], block.positions[rows])
-                sums = Sandwich.of(errors, along, whitened, slack)
-            robust = sums if robust is None else robust + sums
+        sums: Any
+        if block.clusters is not None:
+            sums = ClusterSums.of(block.clusters[rows], along, whitened)
+        else:
+            slack = projection.slack(leverage[rows], block.positions[rows])
+            sums = Sandwich.of(request.errors, along, whitened, slack)
+        robust = sums if robust is None else robust + sums
 
     weights = block.row_weights
     whitened = residual if weights is None else residual * np.sqrt(weights)[:, None]
@@ -137,7 +150,8 @@ def _examine_training(projection: Projection, errors: str, share: float, block: 
         log_weights=0.0 if weights is None else float(np.log(weights).sum()),
         robust=robust,
         standouts=Standouts.of(block, pull),
-        shown=[block[by_position(block, 0) < share]],
+        shown=[block[by_position(block, 0) < request.shown_share]],
+        kept=[Projected.of(block, residual, leverage)] if request.keep_rows else None,
     )
 
 

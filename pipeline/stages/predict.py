@@ -10,7 +10,7 @@ import polars as pl
 from pipeline.core.arrays import Array, Staircase
 from pipeline.core.covariance import Covariance
 from pipeline.core.solution import Solution, Unseen
-from pipeline.core.tiles import tile_rows
+from pipeline.core.tiles import tile_rows, unbuffered
 from pipeline.design import Design
 from pipeline.engines.base import Engine
 from pipeline.stages.load import Rows
@@ -116,6 +116,7 @@ def by_target(values: dict[str, Array], targets: tuple[str, ...]) -> pl.DataFram
     return pl.DataFrame(columns | shared, nan_to_null=True)
 
 
+@unbuffered()
 def _predict_part(predictor: Predictor, interval: float | None, part: Part) -> list[Predicted]:
     return [_predict_block(predictor, interval, block) for block in part.blocks()]
 

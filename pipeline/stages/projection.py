@@ -1,11 +1,14 @@
 """Each training row's residual and leverage under a solution."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.core.arrays import Array, Staircase, row_squares
 from pipeline.core.covariance import Covariance
+from pipeline.core.indexed import IndexedTile, Lengths
 from pipeline.core.influence import influence
 from pipeline.core.path import Path
 from pipeline.core.scoring import FULL_LEVERAGE
@@ -13,7 +16,9 @@ from pipeline.core.solution import Solution
 from pipeline.core.tiles import Tile
 from pipeline.stages.rows import Tiler
 from pipeline.stages.select import Choice
+from pipeline.stages.training import Training
 from pipeline.tables.block import Block
+from pipeline.tables.part import Part
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,22 @@ class _Dual:
     positions: Array
     slack: Array
     left_out: Array
+
+
+@dataclass(frozen=True)
+class Projected:
+    """Some training rows, without their inputs."""
+
+    positions: Array
+    row_weights: Array | None
+    fitted: Array
+    residual: Array
+    leverage: Array
+
+    @staticmethod
+    def of(block: Block, residual: Array, leverage: Array) -> "Projected":
+        fitted = block.targets - residual
+        return Projected(block.positions, block.row_weights, fitted, residual, leverage)
 
 
 @dataclass(frozen=True)
@@ -58,7 +79,19 @@ class Projection:
 
     def along(self, tile: Tile) -> Array:
         """u = √ρ·bW, whose squared length is the leverage."""
-        return tile.whiten(self.whitener.after(tile.dense()))
+        return tile.whiten(tile.after(self.whitener))
+
+    def leverage(self, tile: Tile) -> Array:
+        if isinstance(tile, IndexedTile):
+            squares = self._lengths.of(tile)
+        else:
+            squares = row_squares(tile.after(self.whitener))
+        return squares if tile.weights is None else squares * tile.weights
+
+    @cached_property
+    def _lengths(self) -> Lengths:
+        assert self.tiler.design.indexed is not None
+        return Lengths(self.whitener.matrix, self.tiler.design.indexed.layout)
 
     def slack(self, leverage: Array, positions: Array) -> Array:
         """1 − h, or NaN where a row alone decides its fit."""
@@ -75,16 +108,29 @@ class Projection:
             return residual / slack[:, None]
         return self.dual.left_out[np.searchsorted(self.dual.positions, positions)]
 
-    def measures(self, block: Block, covariance: Covariance) -> dict[str, Array]:
+    def project(self, block: Block) -> Projected:
         assert block.targets is not None
         residual, leverage = np.empty(block.targets.shape), np.empty(len(block))
         for rows, tile in self.tiler.tiles(block):
             residual[rows] = tile.targets - tile.times(self.coefficients)
-            leverage[rows] = np.minimum(row_squares(self.along(tile)), 1.0)
+            leverage[rows] = self.leverage(tile)
+        return Projected.of(block, residual, leverage)
+
+    def of_all(self, training: Training) -> Iterator[Projected]:
+        """One more pass, in the order of the rows."""
+        with training.engine:
+            for blocks in training.engine.map(self._of_part, training.parts, "Measuring rows"):
+                yield from blocks
+
+    def _of_part(self, part: Part) -> list[Projected]:
+        return [self.project(block.training()) for block in part.blocks()]
+
+    def measures(self, block: Projected, covariance: Covariance) -> dict[str, Array]:
+        residual, leverage = block.residual, np.minimum(block.leverage, 1.0)
         roots = 1.0 if block.row_weights is None else np.sqrt(block.row_weights)[:, None]
         slack, whitened = self.slack(leverage, block.positions), residual * roots
         return {
-            "fitted": block.targets - residual,
+            "fitted": block.fitted,
             "residual": residual,
             "leverage": leverage,
             **influence(whitened, leverage, slack, covariance.sigma, self.spare, self.used),

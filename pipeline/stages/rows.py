@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.core.arrays import Array
 from pipeline.core.doubled import two_sum
+from pipeline.core.indexed import IndexedTile
 from pipeline.core.tiles import Summary, Tile, tile_rows
 from pipeline.design import Design
 from pipeline.stages.training import Training
@@ -27,24 +28,32 @@ class Tiler:
     seed: int = 0
 
     def tiles(self, block: Block, exact: bool = False) -> Iterator[tuple[slice, Tile]]:
-        step = tile_rows(self.design.width)
+        step, indexed = tile_rows(self.design.width), self.design.indexed
+        if indexed and not exact:
+            step = max(step, tile_rows(indexed.others.width))
         folds = self._folds(block) if self.folds else None
         for start in range(0, len(block), step):
             rows = slice(start, start + step)
             yield rows, self._tile(block, rows, folds, exact)
 
     def whole(self, block: Block) -> Tile:
-        return self._tile(block, slice(None), self._folds(block) if self.folds else None, False)
+        tile = self._tile(block, slice(None), self._folds(block) if self.folds else None, False)
+        return tile[:]
 
     def _tile(self, block: Block, rows: slice, folds: Array | None, exact: bool) -> Tile:
         assert block.targets is not None
         numbers, codes, targets = block.numbers[rows], block.codes[rows], block.targets[rows]
         weights = None if block.row_weights is None else block.row_weights[rows]
         folds = None if folds is None else folds[rows]
-        if not exact:
-            return Tile(self.design.matrix(numbers, codes), targets - self.offset, weights, folds)
-        matrix, centred = self.design.exact(numbers, codes), two_sum(targets, -self.offset)
-        return Tile(matrix.high, centred.high, weights, folds, (matrix.low, centred.low))
+        if exact:
+            whole, centred = self.design.exact(numbers, codes), two_sum(targets, -self.offset)
+            return Tile(whole.high, centred.high, weights, folds, (whole.low, centred.low))
+        targets, indexed = targets - self.offset, self.design.indexed
+        if indexed is None:
+            return Tile(self.design.matrix(numbers, codes), targets, weights, folds)
+        matrix = indexed.others.matrix(numbers, codes)
+        index = codes[:, indexed.place].astype(np.intp) + indexed.shift
+        return IndexedTile(matrix, targets, weights, folds, index=index, layout=indexed.layout)
 
     def _folds(self, block: Block) -> Array:
         """A group stays together. Otherwise each run of k rows has one row in each fold."""
@@ -79,8 +88,8 @@ class DesignRows:
         return self.training.reduce(work, merge, _STAGES.get(stage, stage.capitalize()))
 
     def sample(self) -> Tile | None:
-        drawn = self.training.drawn
-        return None if drawn is None else self.tiler.whole(drawn[: max(16 * self.width, 2000)])
+        block = self.training.glimpse(max(16 * self.width, 2000))
+        return None if block is None else self.tiler.whole(block)
 
     def gather(self) -> Tile:
         return self._gathered

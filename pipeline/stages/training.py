@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pipeline.core.arrays import Array, nonzero
+from pipeline.core.tiles import unbuffered
 from pipeline.engines.base import Engine
 from pipeline.engines.local import Local
 from pipeline.stages.load import Table
@@ -73,6 +74,19 @@ class Training:
         assert self.drawn is not None
         return self.drawn
 
+    def glimpse(self, rows: int) -> Block | None:
+        """Some rows for much less than a pass, unless the data's order makes them untypical."""
+        if self.drawn is not None:
+            return self.drawn[:rows]
+        middle = len(self.parts) // 2
+        (found,) = self.engine.map(partial(_thinned, rows), [self.parts[middle]], "Sampling")
+        if not found or len(block := joined(found)) < rows // 4:
+            return None
+        sd = nonzero(self.profile.sd)
+        spread = np.mean(((block.numbers - self.profile.mean) / sd) ** 2, axis=0)
+        drift = np.abs(block.numbers.mean(axis=0) - self.profile.mean) / sd
+        return block if (drift < 0.2).all() and (abs(spread - 1) < 0.5).all() else None
+
     def on_sample(self) -> "Training":
         """A stand-in for searches that would take too many passes over all rows."""
         if self.rows <= SAMPLE_ROWS:
@@ -126,10 +140,15 @@ def _read(part: Part) -> list[Block]:
     return list(part.blocks())
 
 
+def _thinned(rows: int, part: Part) -> list[Block]:
+    return [block.training()[:: max(part.rows // rows, 1)] for block in part.blocks()]
+
+
 def _listed(block: Block) -> list[Block]:
     return [block]
 
 
+@unbuffered()
 def _summarise_part(part: Part, summarise: Callable, merge: Callable, held_out: bool) -> Any:
     total = None
     for block in part.blocks():

@@ -233,3 +233,24 @@ def test_orthogonality_is_zero_where_the_residual_is_rounding_and_ignores_empty_
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(pipeline.InputError, match=message):
         pipeline.fit(TABLE, "y", FEATURES, **options)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("errors", "solver"), [("classical", "svd"), ("hc3", "qr")])
+def test_a_category_of_many_levels_matches_its_dense_indicators(errors, solver, intercept):
+    table = mixed_table(3000).with_columns(shop=pl.int_range(3000) ** 2 % 61)
+    options = {"row_weight": "rho", "errors": errors, "solver": solver, "intercept": intercept}
+    fit = pipeline.fit(table, "y", ["a", "shop", "b"], categorical=["shop"], **options)
+    indicators = table["shop"].to_numpy()[:, None] == np.unique(table["shop"])[int(intercept) :]
+    terms = np.column_stack([np.ones((3000, int(intercept))), table["a"], indicators, table["b"]])
+    roots = np.sqrt(column(table, "rho"))
+    model = sm.OLS(column(table, "y") * roots, terms * roots[:, None])
+    theirs = model.fit(cov_type="HC3" if errors == "hc3" else "nonrobust")
+    assert fit.model.predictor.design.indexed is not None
+    assert_allclose(
+        fit.weights.select("weight", "std_error").to_numpy().T,
+        [theirs.params, theirs.bse],
+        rtol=1e-9,
+    )
+    assert_allclose(fit.rows()["leverage"], theirs.get_influence().hat_matrix_diag, rtol=1e-9)
+    assert fit.metrics["orthogonality"] < 1e-13
