@@ -128,15 +128,14 @@ def _part(share: float) -> str:
 
 
 def _is_deficient(fit: Fit) -> bool:
-    """Whether the rank falls short of what the shape of Φ allows, with no penalty to make it up."""
-    full = min(len(fit.solution.weights), fit.table.profile.rows)
-    return fit.solution.rank < full and not facts.is_penalised(fit)
+    """Whether the rank falls short of what the shape of Φ allows."""
+    return fit.solution.rank < min(len(fit.solution.weights), fit.table.profile.rows)
 
 
 def _dependence(fit: Fit) -> Iterator[Finding]:
     rank, terms = fit.solution.rank, len(fit.solution.weights)
     equations = facts.equations(fit, 2, letters=70)
-    if equations or _is_deficient(fit):
+    if equations or (_is_deficient(fit) and not facts.is_penalised(fit)):
         cause = f": {'; '.join(equations)}" if equations else ""
         yield Finding(
             "plain" if facts.is_penalised(fit) else "warning",
@@ -190,7 +189,7 @@ def _why_digits_are_lost(fit: Fit) -> str:
             f"{', which the normal equations square' if squares else ''}. "
             "Set solver.textbook=false."
         )
-    if _is_deficient(fit):
+    if _is_deficient(fit) and not facts.is_penalised(fit):
         return (
             "Some terms depend on others almost but not exactly, so the weights turn on where the "
             f"rank is cut. The fitted values suffer far less. Try {_simpler(fit)}."
@@ -201,6 +200,7 @@ def _why_digits_are_lost(fit: Fit) -> str:
         if conditioning.log10_condition_scaled > 4
         else "The weights are tiny beside the residual, whose rounding swamps them."
     )
-    if solution.extended:
+    # More precision cannot bring back directions that are lost in the rounding of Φ itself.
+    if solution.extended or _is_deficient(fit):
         return f"{cause} Try {_simpler(fit)}."
     return f"{cause} Set solver.precision=extended, which is slower. Or try {_simpler(fit)}."
