@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
 import numpy as np
 import polars as pl
+import psutil
 
 import pipeline
 from benchmarks.harness import Timed, in_child, print_table, require_agreement, side_by_side
@@ -62,35 +63,34 @@ class Bench:
         pq.write_table(table, path, row_group_size=group_rows, use_dictionary=False)
         return path
 
-    def run(self, function: Callable[..., np.ndarray], *arguments: object) -> tuple[Timed, int]:
-        timed, peak = in_child(function, *arguments)
-        require_agreement(timed, _numpy_weights(self.tile), 1e-10)
-        return timed, peak
+    def check(self, weights: object) -> None:
+        require_agreement(Timed("orthofit", 0, weights), _numpy_weights(self.tile), 1e-10)
 
-    def command(self, work: str, path: Path) -> Row:
-        timed, peak = self.run(_command_weights, path, self.folder)
-        return _under_a_gigabyte(work, timed, peak)
+    def command(self, work: str, path: Path, refusal: str | None = None) -> Row:
+        """The default command, with its report and tracking. It must fit, or give the `refusal`."""
+        folder = Path(mkdtemp(dir=self.folder))
+        timed, peak = in_child(_command, path, folder)
+        status, errors, logger = timed.answer
+        if status != (2 if refusal else 0) or (refusal and refusal not in errors):
+            sys.exit(f"{work} ended with status {status}:\n{errors}")
+        if not refusal:
+            self.check(pl.read_csv(folder / "run" / "weights.csv")["weight"])
+        return [work, *_figures(timed, peak + logger), _goal("1 GB", peak + logger < GB)]
 
 
 # These run in processes of their own, so that each has its own peak of memory.
 
 
-def _command(path: Path, folder: Path) -> tuple[int, str]:
-    """The default command, with its report and tracking: the exit status and standard error."""
+def _command(path: Path, folder: Path) -> tuple[int, str, int]:
+    """The exit status, standard error, and the memory of the process that logs to MLflow."""
     from pipeline.cli.app import run
 
-    os.chdir(mkdtemp(dir=folder))
+    os.chdir(folder)
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
         status = run([f"dataset.path={path}", "dataset.target=y", "output=run"])
-    return status, errors.getvalue()
-
-
-def _command_weights(path: Path, folder: Path) -> np.ndarray:
-    status, errors = _command(path, folder)
-    if status:
-        raise RuntimeError(errors)
-    return pl.read_csv("run/weights.csv")["weight"].to_numpy()
+    logger = sum(child.memory_info().rss for child in psutil.Process().children())
+    return status, errors.getvalue(), logger
 
 
 def _fit_weights(path: Path, workers: int | None = None) -> np.ndarray:
@@ -110,7 +110,8 @@ def growth(bench: Bench) -> Iterator[Row]:
     tiles = bench.tiles(1e7)
     paths = bench.parquet(tiles), bench.parquet(10 * tiles)
     for work, workers in (("`pipeline.fit`", None), ("The client of two Dask workers", 2)):
-        (short, low), (long, high) = (bench.run(_fit_weights, path, workers) for path in paths)
+        (short, low), (long, high) = (in_child(_fit_weights, path, workers) for path in paths)
+        bench.check(long.answer)
         slower, larger = long.seconds / short.seconds, high / low
         yield [f"{work}, {_rows(tiles)}", *_figures(short, low), ""]
         yield [
@@ -151,17 +152,12 @@ def bad_value(bench: Bench) -> Iterator[Row]:
     tiles[spoilt - 1] = bench.tile.with_columns(
         bench.tile["x3"].clone().scatter(TILE_ROWS - 1, np.inf)
     )
-    path = bench.parquet(tiles)
-    timed, peak = in_child(_command, path, bench.folder)
-    status, errors = timed.answer
-    place = f"inf at row {spoilt * TILE_ROWS:,} of {path.name}"
-    if status != 2 or place not in errors:
-        sys.exit(f"The refusal does not say {place!r}:\n{errors}")
-    yield _under_a_gigabyte(f"Refusing and placing row {spoilt * TILE_ROWS:,}", timed, peak)
+    path, row = bench.parquet(tiles), f"row {spoilt * TILE_ROWS:,}"
+    yield bench.command(f"Refusing a bad value in {row}", path, f"inf at {row} of {path.name}")
 
 
 def wide(bench: Bench) -> Iterator[Row]:
-    inputs = max(round(50_000 * bench.size), 1000)
+    inputs = 50_000  # At any size: with far fewer, an M×M matrix would not show in the peak.
     frame, path = _random_frame(500, inputs), bench.folder / "wide.parquet"
     frame.write_parquet(path)
     timed, peak = in_child(_fit_weights, path)
@@ -208,10 +204,6 @@ def _figures(timed: Timed, peak: int) -> Row:
 
 def _goal(goal: str, is_met: bool) -> str:
     return goal if is_met else f"{goal}: missed"
-
-
-def _under_a_gigabyte(work: str, timed: Timed, peak: int) -> Row:
-    return [work, *_figures(timed, peak), _goal("1 GB", peak < GB)]
 
 
 def main(parts: tuple[str, ...] = tuple(PARTS), size: float = 1.0) -> None:

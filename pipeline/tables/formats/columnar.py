@@ -120,6 +120,9 @@ def open_parquet(file: File, request: Request, scratch: Scratch) -> Contents:
             else:
                 pieces.append(_ParquetSlice(file=file, location=location, start=first, **common))
             first += length
+    if rows <= len(read):
+        # Wide data is gathered in any case, and costs more to open again than to keep.
+        pieces = [piece.read(read) for piece in pieces]
     return Contents(names, pieces, indexes=indexes)
 
 

@@ -2,10 +2,10 @@
 
 import codecs
 import gzip
-import shutil
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -55,13 +55,15 @@ def cut_lines(file: File, encoding: str | None, scratch: Scratch, quoted: bool) 
     """With `quoted`, no cut falls inside a pair of quotes."""
     with reading(file.name, "text", OSError):
         path = _as_plain_utf8(file, encoding, scratch)
-        with progress.stage("Finding lines", None) as advance:
-            ranges = []
-            for lines in _ranges(path, file.name, quoted):
+        found = _ranges(path, file.name, quoted)
+        ranges = list(islice(found, 1))
+        if not ranges:
+            raise InputError(f"{file.name} is empty: it has no rows.")
+        expected = ranges[0].count * (path.stat().st_size - ranges[0].stop) // ranges[0].stop
+        with progress.stage("Finding lines", expected) as advance:
+            for lines in found:
                 ranges.append(lines)
                 advance(lines.count)
-    if not ranges:
-        raise InputError(f"{file.name} is empty: it has no rows.")
     return ranges
 
 
@@ -76,9 +78,12 @@ def _as_plain_utf8(file: File, encoding: str | None, scratch: Scratch) -> Path:
         reading(file.name, "gzip", gzip.BadGzipFile, EOFError, zlib.error),
         opener(file.path, "rt", encoding=encoding) as source,
         copy.open("w", encoding="utf-8") as target,
+        progress.stage("Unpacking", None) as advance,
     ):
         try:
-            shutil.copyfileobj(source, target)
+            while text := source.read(RANGE_BYTES):
+                target.write(text)
+                advance(text.count("\n"))
         except UnicodeError:
             raise InputError(f"{file.name} is not {encoding} text. {_ENCODING_HELP}") from None
     return copy
