@@ -34,7 +34,7 @@ class Layout:
 
 @dataclass(kw_only=True)
 class IndexedTile(Tile):
-    """`matrix` holds the other columns. `index` counts from 1 to the indicator that is 1, if any."""
+    """`matrix` holds the other columns. `index` counts from 1 to the indicator that is set."""
 
     index: Array
     layout: Layout
