@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.core.arrays import Array
+from pipeline.core.arrays import Array, column_norms
 from pipeline.errors import InputError, did_you_mean
 
 
@@ -25,13 +25,42 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """Training rows in random order, but for equal rows, which stand together."""
+
+    features: Array
+    """A category comes as its level's index."""
+    targets: Array
+    weights: Array
+
+    def thinned(self, most: int) -> "Sample":
+        """At most so many rows, evenly spaced so that a run of equal rows counts for its share."""
+        count = min(most, len(self.weights))
+        rows = np.arange(count) * len(self.weights) // count
+        return Sample(self.features[rows], self.targets[rows], self.weights[rows])
+
+    def whitening(self) -> Array:
+        """A column of factors that give each row the noise of one of average weight."""
+        return np.sqrt(self.weights / self.weights.mean())[:, None]
+
+    def whitened_targets(self) -> Array:
+        """Those that vary, centred and of unit size, so that their units do not matter."""
+        varied = self.targets[:, np.ptp(self.targets, axis=0) > 0]
+        varied = (varied - self.weights @ varied / self.weights.sum()) / np.ptp(varied, axis=0)
+        whitened = varied * self.whitening()
+        return whitened / column_norms(whitened)
+
+
+@dataclass(frozen=True)
 class Inputs:
     each: tuple[Input, ...]
     rows: int
     penalised: bool
     """Whether a ridge penalty will keep a generous basis smooth."""
-    draw: Callable[[], Array]
+    draw: Callable[[], Sample]
     """Rows of all the features. The first call costs a pass."""
+    crossed: bool = False
+    """Whether the basis is a factor of a product, and so means nothing on its own."""
 
     def __iter__(self) -> Iterator[Input]:
         return iter(self.each)
@@ -43,13 +72,17 @@ class Inputs:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self)
 
+    @property
+    def places(self) -> list[int]:
+        return [column.place for column in self]
+
     def vector(self, statistic: str) -> Array:
         """Each input's `low`, `high`, `mean` or `sd`."""
         return np.array([getattr(column, statistic) for column in self])
 
     def sample(self) -> Array:
         """Training rows in random order, all of them unless there are very many."""
-        return self.draw()[:, [column.place for column in self]]
+        return self.draw().features[:, self.places]
 
     def only(self, columns: Iterable[Input]) -> Self:
         return replace(self, each=tuple(columns))

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pipeline.bases.base import require_room
+from pipeline.bases.base import Judge, require_room
 from pipeline.bases.composite import Composite
 from pipeline.bases.expansion import Combination, Expansion, Form, Key, multiply
 from pipeline.bases.inputs import Inputs
@@ -32,9 +32,12 @@ class Product(Composite):
         if len(self.product) < 2:
             raise InputError("A product needs two bases or more.")
 
+    def settle(self, inputs: Inputs, best_of: Judge[Self]) -> Self:
+        return super().settle(replace(inputs, crossed=True), best_of)
+
     def expand(self, inputs: Inputs, earlier: Sequence[Expansion] = ()) -> list[Expansion]:
         present = {key for part in earlier for key in map(frozenset, part.term_keys())}
-        choices = [member.expand(inputs) for member in self.members]
+        choices = [member.expand(replace(inputs, crossed=True)) for member in self.members]
         widths = (sum(part.width for part in parts) for parts in choices)
         require_room(math.prod(widths), "This product")
         return [Crossed.of(_coded(factors, present), inputs) for factors in product(*choices)]

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline.bases import Basis, Inputs, Linear
 from pipeline.bases.base import require_room
-from pipeline.bases.inputs import Input
-from pipeline.core.arrays import MAX_WIDE_CELLS, Array
+from pipeline.bases.inputs import Input, Sample
+from pipeline.core.arrays import MAX_WIDE_CELLS
 from pipeline.core.problem import Problem
 from pipeline.core.solvers import Solver
 from pipeline.design import Design
@@ -67,12 +67,14 @@ class Designer:
             inference=True,
         )
 
-    def _sample(self) -> Array:
+    def _sample(self) -> Sample:
         block = self.training.sample()
         is_category = np.array([each.kind == "category" for each in self.schema.features])
         sample = np.empty((len(block), len(is_category)), order="F")
         sample[:, ~is_category], sample[:, is_category] = block.numbers, block.codes
-        return sample
+        assert block.targets is not None
+        weights = np.ones(len(block)) if block.row_weights is None else block.row_weights
+        return Sample(sample, block.targets, weights)
 
 
 def _require_size(design: Design, rows: int) -> None:
