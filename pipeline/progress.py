@@ -1,8 +1,10 @@
-"""How long passes tell whoever is listening. Nobody listens unless the caller asks."""
+"""How long passes tell whoever is listening, and learn that nobody waits for them any more."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from threading import Event
 
 Advance = Callable[[int], object]
 Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
@@ -13,6 +15,7 @@ def _silent(name: str, rows: int | None) -> AbstractContextManager[Advance]:
 
 
 _listener: ContextVar[Listener] = ContextVar("progress", default=_silent)
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
 
 def stage(name: str, rows: int | None) -> AbstractContextManager[Advance]:
@@ -27,3 +30,14 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def abandon_on(event: Event) -> None:
+    """Make this thread's checkpoints stop it once `event` is set."""
+    _abandoned.set(event)
+
+
+def checkpoint() -> None:
+    """Call between steps of long work: only the main thread hears of Ctrl-C."""
+    if (event := _abandoned.get()) and event.is_set():
+        raise CancelledError

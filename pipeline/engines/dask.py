@@ -160,8 +160,13 @@ class Dask(Engine):
                 "engine=dask needs Dask, which is not installed. Install orthofit with its `dask` "
                 'extra, or run: pip install "dask[distributed]"'
             )
+        import dask
         from distributed import Client
 
+        # A frame's rows are only on this machine, so they have to travel with their tasks.
+        resources.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+        )
         if self.address is None:
             cluster = self._start_cluster(resources)
             return resources.enter_context(closing(Client(cluster, set_as_default=False)))
@@ -190,9 +195,13 @@ class Dask(Engine):
         threads = self.threads or max(usable_cores() // workers, 1)
         # Dask limits its workers' BLAS threads by writing to this process's environment.
         resources.callback(_restore_environment, dict(os.environ))
-        # Or else a worker would knock at a lost neighbour's door for 30 s.
-        patience = {"distributed.comm.timeouts.connect": f"{max(self.timeout, 5)}s"}
-        resources.enter_context(dask.config.set(patience))
+        folder = resources.enter_context(tempfile.TemporaryDirectory(prefix="orthofit-"))
+        settings = {
+            "temporary-directory": folder,
+            # By default a worker spends 30 s trying to reach a neighbour that has died.
+            "distributed.comm.timeouts.connect": f"{max(self.timeout, 5)}s",
+        }
+        resources.enter_context(dask.config.set(settings))
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
@@ -200,9 +209,6 @@ class Dask(Engine):
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            local_directory=resources.enter_context(
-                tempfile.TemporaryDirectory(prefix="orthofit-")
-            ),
             env={"POLARS_MAX_THREADS": str(threads)},
             silence_logs=logging.CRITICAL,
         )

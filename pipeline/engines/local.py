@@ -40,9 +40,9 @@ class Local(Engine):
         self, work: Callable[[PartT], ResultT], parts: Sequence[PartT]
     ) -> Iterator[ResultT]:
         threads = self.threads or usable_cores()
-        waiting = iter(parts)
+        waiting, over = iter(parts), threading.Event()
         with _blas.single_threaded():
-            pool = ThreadPoolExecutor(threads, thread_name_prefix="orthofit")
+            pool = ThreadPoolExecutor(threads, "orthofit", progress.abandon_on, (over,))
             try:
                 running: deque[Future[ResultT]] = deque(
                     pool.submit(work, part) for part in islice(waiting, 2 * threads)
@@ -52,6 +52,7 @@ class Local(Engine):
                     running.extend(pool.submit(work, part) for part in islice(waiting, 1))
                     yield result
             finally:
+                over.set()
                 pool.shutdown(cancel_futures=True)
 
 

@@ -158,8 +158,12 @@ def _scratch_for(dataset: Dataset) -> Iterator[Scratch]:
 def _spans(source: Source, reader: Reader, engine: Engine, scratch: Scratch) -> list[Span]:
     pieces = source.pieces
     if jobs := plan_parsing(pieces, reader, scratch):
-        parsed = iter(list(engine.map(partial(parse, reader=reader), jobs, "Reading")))
-        pieces = [next(parsed) if piece.is_text else piece for piece in pieces]
+        # The first piece is here already: it was read to see what the columns hold.
+        parsed = [parse(jobs[0], reader)]
+        if jobs[1:]:
+            parsed += engine.map(partial(parse, reader=reader), jobs[1:], "Reading")
+        in_order = iter(parsed)
+        pieces = [next(in_order) if piece.is_text else piece for piece in pieces]
     spans = gather(pieces, reader)
     if not spans:
         raise InputError(f"There are no rows in {source.title}.")

@@ -6,6 +6,7 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
+from pipeline import progress
 from pipeline.core.arrays import Array
 from pipeline.core.doubled import two_sum
 from pipeline.core.indexed import IndexedTile
@@ -33,6 +34,7 @@ class Tiler:
             step = max(step, tile_rows(indexed.others.width))
         folds = self._folds(block) if self.folds else None
         for start in range(0, len(block), step):
+            progress.checkpoint()
             rows = slice(start, start + step)
             yield rows, self._tile(block, rows, folds, exact)
 
