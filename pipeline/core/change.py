@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.core.arrays import Array
-from pipeline.core.doubled import Doubled, Sliced
+from pipeline.core.doubled import Doubled, balanced_product
 
 _WIDEST_EXPONENT = 450
 
@@ -67,7 +67,7 @@ class Change:
             return coefficients.high if isinstance(coefficients, Doubled) else coefficients
         exact = Doubled.of(coefficients)
         scaled = exact.high.copy()
-        scaled[self.mixed] = (Sliced.of(self.rows) @ exact).high
+        scaled[self.mixed] = balanced_product(self.rows, exact).high
         return scaled
 
     def bound(self, errors: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.core.arrays import EPS, Array, power_of_two
+from pipeline.core.arrays import EPS, Array, nonzero, power_of_two
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +108,14 @@ class Sliced:
         exact = two_sum(self.first @ first, self.first @ second + self.second @ first)
         small = self.first @ rest + self.second @ (second + rest) + self.rest @ right.high
         return two_sum(exact.high, exact.low + small)
+
+
+def balanced_product(left: Doubled, right: Doubled) -> Doubled:
+    """left @ right where entries differ hugely in size, and small ones meet large ones."""
+    shares = np.abs(right.high) / nonzero(np.abs(right.high).max(axis=0, initial=0.0))
+    inner = power_of_two(shares.max(axis=1, initial=0.0) + 1e-100)
+    outer = power_of_two((np.abs(left.high) * inner).max(axis=1) + 1e-200)[:, None]
+    return (Sliced.of(left, inner / outer) @ right.scaled(1 / inner[:, None])).scaled(outer)
 
 
 def product_rounding(length: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.core import certificate
 from pipeline.core.arrays import EPS, Array, column_norms, column_squares, row_squares
-from pipeline.core.doubled import Doubled
+from pipeline.core.doubled import Doubled, product_rounding
 from pipeline.core.factor import Factor
 from pipeline.core.null_space import NullSpace
 from pipeline.core.problem import Problem
@@ -80,8 +80,9 @@ def _conclude(refinement: Refinement, refined: Refined, factor: Factor) -> Solut
             whitener = whitener - null.vectors @ excess
 
     errors += certificate.weight_errors(rank, refined, term_whitener * norms[:, None])[:targets]
-    if not refinement.extended and len(change.mixed):
-        errors += EPS * column_norms(change.bound(np.abs(coefficients.high)) * norms[:, None])
+    if len(change.mixed):  # θ is stored to so many digits, and T̂θ may cancel most of them.
+        stored = product_rounding(factor.width) if refinement.extended else EPS
+        errors += stored * column_norms(change.bound(np.abs(coefficients.high)) * norms[:, None])
     plain = refinement.extended and refinement.penalty is None
     return Solution(
         coefficients=coefficients.high,
