@@ -10,7 +10,7 @@ from pipeline.bases.expansion import Expansion
 from pipeline.core.arrays import EPS, Array, row_squares
 
 _LEAST_EXPONENT = -230.0
-"""Products of smaller values would be subnormal, which slows BLAS many times over."""
+"""Smaller values become 0. Their products would be subnormal, which slows BLAS many times over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Gaussians(Expansion):
     def label(self) -> str:
         return f"rbf({', '.join(self.columns) if len(self.columns) <= 3 else '…'})"
 
+    @np.errstate(over="ignore", invalid="ignore")
     def fill(self, x: Array, out: Array) -> None:
         origin, centres, reach = self._scaled
         z = (x - origin) / self.widths
@@ -39,9 +40,11 @@ class Gaussians(Expansion):
             rows = np.empty((len(x), len(centres)), order="F")
             rows[:, :-2], rows[:, -2], rows[:, -1] = z, squares / -2, 1
             np.matmul(rows, centres, out=out)
-        if (squares.max(initial=0) ** 0.5 + reach) ** 2 / -2 < _LEAST_EXPONENT:
-            np.maximum(out, _LEAST_EXPONENT, out=out)
-        np.exp(out, out=out)
+        if squares.max(initial=0) ** 0.5 + reach < (-2 * _LEAST_EXPONENT) ** 0.5:
+            np.exp(out, out=out)
+        else:
+            np.exp(np.maximum(out, _LEAST_EXPONENT, out=out), out=out)
+            out -= np.exp(_LEAST_EXPONENT)
 
     def roughness(self) -> Array:
         """The kernel's own norm θᵀKθ, which makes ridge an approximate kernel ridge regression."""

@@ -61,6 +61,11 @@ class Change:
         with np.errstate(over="ignore"):
             return np.ldexp(scaled, self.exponents[:, None])
 
+    def can_hold(self, weights: Array) -> bool:
+        """Whether no weight has overflowed, or been flushed toward 0, on its way from ŵ."""
+        flushed = np.abs(weights[self.exponents < -_WIDEST_EXPONENT]) < 1e-307
+        return bool(np.isfinite(weights).all() and not flushed.any())
+
     def apply(self, coefficients: Doubled | Array) -> Array:
         """T̂θ, rounded once: monomial weights are small differences of large numbers."""
         if not len(self.mixed):

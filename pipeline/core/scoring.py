@@ -94,22 +94,34 @@ class _Probe:
 
 
 def _squares(tile: Tile, probes: list[_Probe], left_out: bool) -> tuple[Array, ...]:
+    """Σρe² by α and target, a few rows at a time: each row has an error for every pair of them."""
     targets = tile.whiten(tile.targets)
-    results = []
-    for probe in probes:
-        along = tile.whiten(tile.after(probe.directions))
-        errors = (along @ probe.amounts).reshape(len(tile), probe.gains.shape[1], -1)
-        errors -= targets[:, None, :]
-        slack = 1 - np.square(along, out=along) @ probe.gains if left_out else np.ones((1, 1))
-        results.append((errors, slack))
-    if left_out:
-        # A row that no candidate can predict, such as a level's only one, favours none of them.
-        judged = reduce(np.logical_or, (s.max(axis=1) > 1 - FULL_LEVERAGE for _, s in results))
-        for errors, slack in results:
-            slack[~judged] = np.inf
-            errors /= np.maximum(slack, 1e-100)[:, :, None]
-            errors[slack <= 1 - FULL_LEVERAGE] = np.inf
-    return tuple(np.einsum("iat,iat->at", errors, errors) for errors, _ in results)
+    images = [tile.whiten(tile.after(probe.directions)) for probe in probes]
+    step = max(2**16 // max(probe.amounts.shape[1] for probe in probes), 32)
+    totals = [np.zeros((probe.gains.shape[1], targets.shape[1])) for probe in probes]
+    for rows in (slice(start, start + step) for start in range(0, len(tile), step)):
+        some = [along[rows] for along in images]
+        inflations = _inflations(some, probes) if left_out else [None] * len(probes)
+        for total, along, probe, inflation in zip(totals, some, probes, inflations, strict=True):
+            errors = (probe.amounts.T @ along.T).reshape(*total.shape, -1)
+            errors -= targets[rows].T
+            if inflation is not None:
+                with np.errstate(invalid="ignore"):
+                    errors *= inflation[:, None, :]
+            total += np.nan_to_num(np.vecdot(errors, errors), nan=np.inf, posinf=np.inf)
+    return tuple(totals)
+
+
+def _inflations(images: list[Array], probes: list[_Probe]) -> list[Array]:
+    """1/(1 − h) by α and row, for each candidate."""
+    slacks = [1 - p.gains.T @ np.square(along.T) for along, p in zip(images, probes, strict=True)]
+    least = 1 - FULL_LEVERAGE
+    if min(slack.min() for slack in slacks) > least:
+        return [1 / slack for slack in slacks]
+    # A row that no candidate can predict, such as a level's only one, favours none of them.
+    judged = reduce(np.logical_or, (slack.max(axis=0) > least for slack in slacks))
+    inflations = (np.where(s > least, 1 / np.maximum(s, least), np.inf) for s in slacks)
+    return [np.where(judged, inflation, 0.0) for inflation in inflations]
 
 
 def _fold_squares(

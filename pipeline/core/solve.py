@@ -43,6 +43,8 @@ def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
         )
     if system.narrowing is not None:
         solution = system.narrowing.widen(solution, factor)
+    if solution.coefficients.any() and not system.whole[0].change.can_hold(solution.weights):
+        solution = replace(solution, trusted_digits=0.0)
     return _by_the_book(system, solver, solution) if solver.textbook else solution
 
 

@@ -109,7 +109,7 @@ def weights(fit: Fit, rows: pl.DataFrame) -> Table:
     for row in rows.iter_rows(named=True):
         weight, error = row["weight"], row["std_error"]
         # Enough for the ends of a narrow interval to differ.
-        digits = 3 + int(min(math.log10(1 + abs(weight) / error), 12)) if error else 3
+        digits = 3 + int(min(math.log10(1 + abs(row["t"] or 0)), 12))
         cells.append(
             [
                 short(row["term"], 30) + " *" * (row["term"] in starred),

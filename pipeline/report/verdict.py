@@ -189,6 +189,11 @@ def _why_digits_are_lost(fit: Fit) -> str:
             f"{', which the normal equations square' if squares else ''}. "
             "Set solver.textbook=false."
         )
+    if not fit.model.predictor.design.change.can_hold(solution.weights):
+        return (
+            "In these units some weights are too large or too small for a float. The fitted values "
+            "and predictions do not suffer. Rescale the inputs."
+        )
     if _is_deficient(fit) and not facts.is_penalised(fit):
         return (
             "Some terms depend on others almost but not exactly, so the weights turn on where the "

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.core.arrays import Array, column_squares, row_squares
 from pipeline.core.covariance import ClusterSums, Sandwich
+from pipeline.errors import InputError
 from pipeline.stages.misfit import Misfit
 from pipeline.stages.projection import Projected, Projection
 from pipeline.stages.training import Training, by_position, joined
@@ -96,9 +97,14 @@ def diagnose(
     request = _Request(errors, share if share >= 1 else 0.9 * share, keep_rows)
     work = partial(_examine, projection, request)
     found = training.reduce(work, add, "Diagnosing", held_out=True)
+    misfit = found.training
+    if ((misfit.absolute > 0) & (misfit.total < 1e-280)).any():
+        raise InputError(
+            "The targets or row weights are too small to square. Rescale them to above 1e-140."
+        )
     if squares is None:
         return found
-    return replace(found, training=replace(found.training, squares=squares))
+    return replace(found, training=replace(misfit, squares=squares))
 
 
 def _examine(projection: Projection, request: _Request, block: Block) -> Findings:

@@ -66,7 +66,8 @@ class Predictor:
                     error[rows] = self.covariance.errors(self._staircase.after(matrix), unseen)
                 if (null := self.null_vectors) is not None:
                     breaks = np.abs(matrix @ null) > 1e-6 * np.abs(null).sum(axis=0)
-                    outside[rows] |= breaks.any(axis=1)
+                    outside[rows] |= (broken := breaks.any(axis=1))
+                    error[rows][broken] = np.nan
         prediction += self.offset
         prediction[(codes == UNSEEN).any(axis=1) | np.isnan(numbers).any(axis=1)] = np.nan
         if interval is None:

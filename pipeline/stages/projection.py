@@ -28,6 +28,8 @@ class _Dual:
     positions: Array
     slack: Array
     left_out: Array
+    is_penalised: bool
+    """If so, 1 − h is real however small it is."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Projection:
             path = Path.of(system, solution.alpha)
             residuals, slack = path.dual_residuals(np.array([solution.alpha]), system.factor.qty)
             positions = rows.training.everything().positions
-            dual = _Dual(positions, slack[:, 0], residuals[:, 0] / slack)
+            dual = _Dual(positions, slack[:, 0], residuals[:, 0] / slack, solution.alpha > 0)
             spare = float(np.nansum(slack)) if solution.alpha else spare
         rank = system.rank
         blur = 0.0 if solution.alpha or not rank.rank else min(rank.square.distortion, 1e-5)
@@ -98,7 +100,7 @@ class Projection:
         slack = 1 - leverage
         if self.dual is not None:
             slack = self.dual.slack[np.searchsorted(self.dual.positions, positions)]
-            if self.spare != round(self.spare):
+            if self.dual.is_penalised:
                 return slack
         return np.where(slack > self.least_slack, slack, np.nan)
 

@@ -203,3 +203,21 @@ WIDE = pl.DataFrame(np.random.default_rng(0).normal(size=(20, 51))).rename({"col
 def test_what_cannot_be_built_is_refused_before_anything_is_allocated(basis, message):
     with pytest.raises(pipeline.InputError, match=message):
         pipeline.fit(WIDE, "y", basis=basis())
+
+
+def test_a_gaussian_far_from_every_row_is_zero_and_spoils_no_other_term():
+    near, both = (pipeline.fit(TABLE, "y", ["a"], basis=Rbf(c, 0.5)) for c in ([1.0], [1.0, 99.0]))
+    assert both.equations == ["rbf[2] = 0"]
+    assert_allclose(both.weights["std_error"][:2], near.weights["std_error"])
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_weights_beyond_the_range_of_a_float_are_not_trusted_though_the_fit_holds(scale):
+    plain, scaled = (
+        pipeline.fit(TABLE.with_columns(a=A * each), "y", ["a"], basis=Polynomial(4))
+        for each in (1, scale)
+    )
+    assert_allclose(scaled.rows()["fitted"], plain.rows()["fitted"], rtol=1e-12)
+    assert scaled.metrics["trusted_digits"] == 0
+    assert "Rescale" in repr(scaled)
+    assert "Rescale" in scaled._repr_html_()

@@ -254,3 +254,9 @@ def test_a_category_of_many_levels_matches_its_dense_indicators(errors, solver, 
     )
     assert_allclose(fit.rows()["leverage"], theirs.get_influence().hat_matrix_diag, rtol=1e-9)
     assert fit.metrics["orthogonality"] < 1e-13
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_targets_whose_squares_do_not_fit_in_a_float_are_refused(scale):
+    with pytest.raises(pipeline.InputError, match="Rescale"):
+        pipeline.fit(TABLE.with_columns(pl.col("y") * scale), "y", FEATURES)

@@ -113,6 +113,7 @@ def test_rows_outside_the_range_or_off_a_dependency_are_extrapolated():
         {"x3": [1.0, 0.0, 0.0], "x2": [0.0, 0, 99], "x1": [0.5, 0.5, 0], "x0": [0.5, 0.5, 0]}
     )
     assert fit.predict(new, None)["extrapolated"].to_list() == [False, True, True]
+    assert fit.predict(new)["low"].is_null().to_list() == [False, True, False]
 
 
 def test_a_file_keeps_its_rows_and_columns_and_is_scored(tmp_path):

@@ -80,9 +80,6 @@ def _effect(
     curve = {key: values[:, index] for key, values in outputs.items() if values.ndim == 2}
     y = effects.along(feature, x)["prediction"][:, index] + target.sampled["residual"][rows]
 
-    # Within the inputs' ranges, this flags rows that break a dependency. No interval holds there.
-    for end in ("mean_low", "mean_high", "low", "high"):
-        curve[end] = np.where(outputs["extrapolated"], np.nan, curve[end])
     bands = [("mean_low", "mean_high", colours.MEAN_BAND, f"{level} for the mean")]
     # With row weights, each new row has a band of its own width.
     if alone and not fit.table.schema.row_weight:
