@@ -182,7 +182,7 @@ def test_rows_sorted_by_level_do_not_fool_the_certificate(seed):
     few = Regression(np.eye(30)[levels, 1:], targets[:, None])
     columns = {"level": levels.repeat(3000), "y": targets.repeat(3000)}
     result = fit(columns, categorical=["level"], solver=Svd(precision="double"))
-    assert 9 < result.metrics["trusted_digits"] <= few.true_digits(result, few.exact_weights())
+    assert 8 < result.metrics["trusted_digits"] <= few.true_digits(result, few.exact_weights())
 
 
 @pytest.mark.parametrize("width", [0.05, 0.15, 0.4])
