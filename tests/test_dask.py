@@ -153,6 +153,8 @@ def test_workers_read_object_storage(engine):
         put("parts/a.parquet", FRAME[:1000])
         put("parts/b.parquet", FRAME[1000:])
         remote = fit_of("s3://data/parts/", storage_options=options, engine=engine)
+        local = fit_of("s3://data/parts/", storage_options=options)
+        assert remote.table.digest() == local.table.digest()
     assert_same_fit(remote, fit_of(FRAME))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from operator import add
+from operator import add, methodcaller
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.tables.checks import check_unique, refusal
 from pipeline.tables.dataset import Dataset
+from pipeline.tables.digest import combined, shares
 from pipeline.tables.files import Scratch
 from pipeline.tables.holdout import SAMPLED_KEYS
 from pipeline.tables.learning import learn, missing_refusal, tally
@@ -48,13 +49,16 @@ class Rows:
     origin: str
     _source: Source
     _scratch: Scratch
+    _engine: Engine
 
     def digest(self) -> str:
         return self._digest
 
     @cached_property
     def _digest(self) -> str:
-        return self._source.digest()
+        work, each = methodcaller("hashed"), shares(self._source, sum(p.rows for p in self.parts))
+        is_small = len(each) == 1
+        return combined(map(work, each) if is_small else self._engine.map(work, each, "Hashing"))
 
     def place(self, position: int) -> str:
         """Such as `line 14 of sales.csv`."""
@@ -106,6 +110,7 @@ def load(
         dataset.origin,
         source,
         scratch,
+        engine,
         profile,
         found.held_out,
         dropped,
@@ -141,7 +146,7 @@ def load_new(
     ):
         notes.append(f"Imputed as in training: {filled}.")
     spans = _reading(spans, is_complete=not audit.gaps)
-    return Rows(schema, spans, tuple(notes), dataset.label, dataset.origin, source, scratch)
+    return Rows(schema, spans, tuple(notes), dataset.label, dataset.origin, source, scratch, engine)
 
 
 @contextmanager

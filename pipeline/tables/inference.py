@@ -10,7 +10,7 @@ from pipeline.tables.columns import PLAIN, Column, as_text, is_text, quoted_cell
 from pipeline.tables.dataset import Dataset
 from pipeline.tables.dates import best_patterns, looks_like_dates, parse_dates
 from pipeline.tables.gaps import Gaps
-from pipeline.tables.numbers import Notation, is_doubtful, looks_numeric, proven_notation
+from pipeline.tables.numbers import Notation, is_doubtful, is_truth, looks_numeric, proven_notation
 from pipeline.tables.pieces import Held, Places
 from pipeline.tables.schema import Kind
 from pipeline.tables.source import Source
@@ -102,6 +102,8 @@ class _Judge:
         text = self._gaps.cleaned(text)
         if not text.count():
             return _Doubt()
+        if kind is None and not text.str.contains(r"\d").any():
+            return Column(name, "number" if is_truth(text) else "category")
         if kind != "number" and (dated := self._as_dates(text)):
             return dated
         if kind == "number" or (kind is None and looks_numeric(text)):

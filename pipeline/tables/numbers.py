@@ -48,7 +48,7 @@ def looks_numeric(text: pl.Series) -> bool:
     numeric = with_unit | text.cast(pl.Float64, strict=False).is_not_null()
     numeric |= text.str.contains(_MEASURED)
     words = text.filter(~numeric)
-    return 2 * len(words) <= len(text) or 2 * words.n_unique() <= text.n_unique() or is_truth(text)
+    return 2 * len(words) <= len(text) or 2 * words.n_unique() <= text.n_unique()
 
 
 def proven_notation(text: pl.Series) -> Notation | None:

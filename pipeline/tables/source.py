@@ -1,31 +1,18 @@
 """Opening a dataset, whatever holds it, as one sequence of pieces under one set of names."""
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import polars as pl
-
 from pipeline.errors import InputError
 from pipeline.tables.dataset import Dataset
-from pipeline.tables.files import File, Scratch, find_files, suffix_of
+from pipeline.tables.files import File, Scratch, find_files
 from pipeline.tables.formats.builtin import open_builtin
-from pipeline.tables.formats.columnar import PARQUET_SUFFIXES, open_arrow, open_parquet, open_remote
 from pipeline.tables.formats.frames import as_polars
-from pipeline.tables.formats.json_lines import open_json_lines
-from pipeline.tables.formats.text import open_text
-from pipeline.tables.formats.workbook import open_workbook
 from pipeline.tables.names import Header, Request, folded, listed
 from pipeline.tables.pieces import Contents, Piece, cut_frame
 
-_ARROW = {".arrow", ".arrows", ".feather", ".ipc"}
-_JSON_LINES = {".jsonl", ".ndjson"}
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"}
-_SUFFIXES = PARQUET_SUFFIXES | _ARROW | _JSON_LINES | _WORKBOOKS | _TEXT
-_UNREAD = {".zip", ".bz2", ".xz", ".zst", ".npy", ".npz", ".pkl", ".sav", ".dta", ".rds", ".pdf"}
 _INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames|\.\.\.1")
 
 
@@ -41,31 +28,6 @@ class Source:
     files: Sequence[File]
     has_semicolons: bool
 
-    def digest(self) -> str:
-        """Of every byte of the files, or else of every value."""
-        digest = hashlib.sha256()
-        for file in self.files:
-            file.require_unchanged()
-            with file.path.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-        if not self.files:
-            # A hash for each column makes the result independent of where pieces are cut.
-            by_column = [hashlib.sha256(name.encode()) for name in self.names]
-            for piece in self.pieces:
-                for running, cells in zip(by_column, piece.read(self.names).frame, strict=True):
-                    running.update(_bytes_of(cells))
-            digest.update(b"".join(running.digest() for running in by_column))
-        return digest.hexdigest()[:32]
-
-
-def _bytes_of(cells: pl.Series) -> bytes:
-    if cells.dtype.is_float():
-        return cells.to_numpy().astype("<f8", copy=False).tobytes()
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        return "".join(f"{cell}\0" for cell in cells.to_list()).encode()
-    text = (cells.to_physical() if cells.dtype.is_temporal() else cells).cast(pl.String)
-    return (text.fill_null("\1") + "\0").str.join("").item().encode()
-
 
 def open_source(dataset: Dataset, request: Request, scratch: Scratch, seed: int) -> Source:
     files: list[File] = []
@@ -74,10 +36,14 @@ def open_source(dataset: Dataset, request: Request, scratch: Scratch, seed: int)
     elif dataset.path is None:
         opened = [("the frame", cut_frame(as_polars(dataset.frame)))]
     elif re.match(r"\w{2,}://", os.fspath(dataset.path)):
+        from pipeline.tables.formats.columnar import open_remote
+
         opened = open_remote(dataset)
     else:
-        files = find_files(os.fspath(dataset.path), _SUFFIXES)
-        opened = [(file.name, _open_file(file, dataset, request, scratch)) for file in files]
+        from pipeline.tables.formats.by_suffix import SUFFIXES, open_file
+
+        files = find_files(os.fspath(dataset.path), SUFFIXES)
+        opened = [(file.name, open_file(file, dataset, request, scratch)) for file in files]
     if not opened:
         raise InputError(f"{dataset.origin} has no rows.")
     (title, first), *others = opened
@@ -121,23 +87,3 @@ def _require_same_columns(
             f"{holder} has {listed(lacking or extra)}, and {other} does not. List the columns "
             "that all files share in dataset.features, or narrow dataset.path with a glob."
         )
-
-
-def _open_file(file: File, dataset: Dataset, request: Request, scratch: Scratch) -> Contents:
-    suffix = suffix_of(file.name)
-    if not file.size:
-        raise InputError(f"{file.name} is empty: it has no rows.")
-    if suffix in _UNREAD:
-        raise InputError(
-            f"{file.name} is a {suffix} file, which orthofit does not read. "
-            "Give it CSV or other text, gzip, Parquet, Arrow, JSON Lines or a workbook."
-        )
-    if suffix in PARQUET_SUFFIXES:
-        return open_parquet(file, request, scratch)
-    if suffix in _ARROW:
-        return open_arrow(file, request, scratch)
-    if suffix in _JSON_LINES or suffix == ".json":
-        return open_json_lines(file, dataset, scratch, request.same_in_all)
-    if suffix in _WORKBOOKS:
-        return open_workbook(file, dataset, request.hints)
-    return open_text(file, dataset, scratch, request.hints)

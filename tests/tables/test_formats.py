@@ -13,6 +13,7 @@ import pytest
 import xlwt
 
 from pipeline.errors import InputError
+from pipeline.tables import digest
 from pipeline.tables.formats import columnar, lines
 from tests.tables.reading import assert_names, read, refusal, table_of, whole
 
@@ -165,6 +166,13 @@ def test_the_digest_covers_every_value_however_the_rows_are_cut(request):
     assert (
         table_of(FRAME.with_columns(FRAME["y"].clone().scatter(ROWS - 1, 100))).digest() != digest
     )
+
+
+def test_the_digest_covers_every_byte_of_a_file(saved, monkeypatch):
+    monkeypatch.setattr(digest, "SHARE_BYTES", 64)
+    rows = ["1,2\n"] * 40
+    texts = ["".join(["x,y\n", *rows[:at], "1,3\n", *rows[at:]]) for at in range(41)]
+    assert len({table_of(saved(text)).digest() for text in [*texts, texts[0]]}) == 41
 
 
 @pytest.fixture

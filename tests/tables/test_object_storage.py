@@ -28,7 +28,9 @@ def test_rows_are_placed_and_a_change_is_noticed(bucket):
     put("one.parquet", FRAME)
     table = table_of("s3://data/one.parquet", storage_options=options)
     assert table.place(4) == "row 5 of s3://data/one.parquet"
-    assert table.digest() == table_of(FRAME).digest()
+    digest = table.digest()
+    put("one.parquet", FRAME.reverse())
+    assert table_of("s3://data/one.parquet", storage_options=options).digest() != digest
     put("one.parquet", pl.concat([FRAME, FRAME]))
     with pytest.raises(InputError, match="changed"):
         whole(table, "targets")

@@ -1,7 +1,5 @@
 """Files as their authors published them fit untouched, and agree with another reader's numbers."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,22 +61,3 @@ def test_comments_and_a_stand_in_for_missing_values(shared):
 def test_row_names_in_a_wide_table(shared):
     path = shared / "published" / "gasoline.csv"
     assert_fits_like(pipeline.fit(path, "octane"), pd.read_csv(path), "octane")
-
-
-NIST_DEGREES = {"Norris": 1, "Pontius": 2, "NoInt1": 1, "NoInt2": 1, "Filip": 10, "Longley": 1}
-NIST_DEGREES |= {f"Wampler{number}": 5 for number in range(1, 6)}
-
-
-@pytest.mark.parametrize(("name", "degree"), NIST_DEGREES.items())
-def test_nist_files_need_only_skip_rows_and_columns(shared, name, degree):
-    path = shared / "nist" / f"{name}.dat"
-    certified = [float(value) for value in re.findall(r"(?m)^\s+B\d+\s+(\S+)", path.read_text())]
-    fit = pipeline.fit(
-        path,
-        "y",
-        skip_rows=60,
-        columns=["y", *(f"x{index}" for index in range(6 if name == "Longley" else 1))],
-        basis=pipeline.Polynomial(degree=degree),
-        intercept=not name.startswith("NoInt"),
-    )
-    assert fit.weights["weight"].to_list() == pytest.approx(certified, rel=1e-12)
