@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate, chain, count
 
@@ -12,7 +11,7 @@ import numpy as np
 from pipeline.bases.expansion import Expansion, Key
 from pipeline.bases.indicators import Indicators
 from pipeline.core.arrays import Array
-from pipeline.core.change import Change
+from pipeline.core.change import Change, Exact
 from pipeline.core.doubled import Doubled
 from pipeline.core.indexed import Layout
 from pipeline.core.problem import Roughness
@@ -109,14 +108,14 @@ class Design:
     def change(self) -> Change:
         """T holds, in each column, that column's combination of the terms."""
         rows: dict[Key, int] = {(): 0} if self.intercept else {}
-        entries: dict[int, dict[int, Fraction]] = {}
+        entries: dict[int, dict[int, Exact]] = {}
         for part, columns in self._placed:
             rows.update(zip(part.term_keys(), count(columns.start)))
             for column, combination in enumerate(part.combinations or (), columns.start):
                 for key, value in combination.items():
                     row = rows[key]
                     if row not in entries:
-                        entries[row] = {row: Fraction(1)} if row < columns.start else {}
+                        entries[row] = {row: 1.0} if row < columns.start else {}
                     entries[row][column] = value
         return Change.of(entries, self.width)
 

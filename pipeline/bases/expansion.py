@@ -9,11 +9,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from pipeline.core.arrays import EPS, Array
+from pipeline.core.change import Exact
 from pipeline.core.doubled import Doubled
 
 Key = tuple[Hashable, ...]
 """A term, as the factors that it is the product of. The intercept has none."""
-Combination = Mapping[Key, Fraction]
+Combination = Mapping[Key, Exact]
 Form = Literal["anchored", "plain"]
 
 
@@ -99,12 +100,12 @@ class Expansion:
 
 
 def multiply(combinations: Iterable[Combination]) -> Combination:
-    product: Combination = {(): Fraction(1)}
+    product: dict[Key, Fraction] = {(): Fraction(1)}
     for factor in combinations:
         total: dict[Key, Fraction] = {}
         for left, a in product.items():
             for right, b in factor.items():
-                total[left + right] = total.get(left + right, 0) + a * b
+                total[left + right] = total.get(left + right, 0) + a * Fraction(b)
         product = total
     return {key: value for key, value in product.items() if value}
 

@@ -1,7 +1,6 @@
 """Each input as it is."""
 
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from itertools import groupby
 from typing import Self
@@ -71,7 +70,7 @@ class Lines(Expansion):
     def combinations(self) -> list[Combination]:
         shifts = (-self.centre * self.scale).tolist()
         return [
-            {key: Fraction(scale), (): Fraction(shift)} if shift else {key: Fraction(scale)}
+            {key: scale, (): shift} if shift else {key: scale}
             for key, scale, shift in zip(self.term_keys(), self.scale.tolist(), shifts, strict=True)
         ]
 

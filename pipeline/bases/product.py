@@ -1,9 +1,8 @@
 """Interactions: every term of one basis times every term of the others."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import chain, product
 from typing import Any, Self
@@ -129,8 +128,8 @@ class Crossed(Expansion):
     def combinations(self) -> list[Combination] | None:
         if all(factor.combinations is None for factor in self.factors):
             return None
-        each: list[Sequence[Mapping[Key, Fraction]]] = [
-            factor.combinations or [{key: Fraction(1)} for key in factor.term_keys()]
+        each: list[Sequence[Combination]] = [
+            factor.combinations or [{key: 1.0} for key in factor.term_keys()]
             for factor in self.factors
         ]
         return [multiply(combination) for combination in product(*each)]

@@ -1,5 +1,6 @@
 """The change of basis w = Tθ, from the coefficients that are fitted to the weights reported."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,6 +12,9 @@ from pipeline.core.arrays import Array
 from pipeline.core.doubled import Doubled, balanced_product
 
 _WIDEST_EXPONENT = 450
+
+Exact = Fraction | float
+"""A number that is taken at its word. A float is much the cheaper, where it will do."""
 
 
 @dataclass(frozen=True)
@@ -31,20 +35,18 @@ class Change:
         return Change(exponents, np.empty(0, dtype=np.intp), Doubled(nothing, nothing))
 
     @staticmethod
-    def of(entries: Mapping[int, Mapping[int, Fraction]], width: int) -> "Change":
+    def of(entries: Mapping[int, Mapping[int, Exact]], width: int) -> "Change":
         """From the exact entries of T, by row and column. Rows not given are the identity's."""
         exponents = np.zeros(width, dtype=np.int64)
         mixed = {}
         for index, row in entries.items():
-            exponent = max(map(_exponent, row.values()))
-            exponents[index], unit = exponent, Fraction(2) ** exponent
-            if row != {index: unit}:
-                mixed[index] = {column: value / unit for column, value in row.items()}
+            exponents[index] = exponent = max(map(_exponent, row.values()))
+            parts = {column: _parts(value, exponent) for column, value in row.items()}
+            if parts != {index: (1, 0)}:
+                mixed[index] = parts
         rows = Doubled.of(np.zeros((len(mixed), width)))
         for place, index in enumerate(sorted(mixed)):
-            for column, value in mixed[index].items():
-                rows.high[place, column] = high = float(value)
-                rows.low[place, column] = value - Fraction(high)
+            rows[place, list(mixed[index])] = Doubled(*np.array(list(mixed[index].values())).T)
         return Change(exponents, np.array(sorted(mixed), dtype=np.intp), rows)
 
     @property
@@ -75,6 +77,12 @@ class Change:
         scaled[self.mixed] = balanced_product(self.rows, exact).high
         return scaled
 
+    def apply_plainly(self, coefficients: Array) -> Array:
+        """T̂θ in doubles, for a large θ that has no more digits than they would keep."""
+        scaled = coefficients.copy()
+        scaled[self.mixed] = self.rows.high @ coefficients
+        return scaled
+
     def bound(self, errors: Array) -> Array:
         """|T̂| times a non-negative matrix."""
         spread = errors.copy()
@@ -99,7 +107,8 @@ class Change:
         # difference of large columns. Its rounding must not pass for a direction.
         sizes = np.abs(columns[:, self.mixed]).max(axis=0, initial=0) @ np.abs(inverse)
         mixed[:, np.abs(mixed).max(axis=0, initial=0) < 1e-13 * sizes] = 0
-        terms = columns - mixed @ self.rows.high
+        terms = np.matmul(-mixed, self.rows.high, out=np.empty_like(columns))
+        terms += columns
         terms[:, self.mixed] = mixed
         return terms
 
@@ -113,5 +122,14 @@ class Change:
         return np.linalg.inv(self.rows.high[:, self.mixed])
 
 
-def _exponent(value: Fraction) -> int:
-    return value.numerator.bit_length() - value.denominator.bit_length()
+def _exponent(value: Exact) -> int:
+    numerator, denominator = value.as_integer_ratio()
+    return numerator.bit_length() - denominator.bit_length()
+
+
+def _parts(value: Exact, exponent: int) -> tuple[float, float]:
+    """value / 2^exponent in double-double."""
+    if isinstance(value, float):
+        return math.ldexp(value, -exponent), 0.0
+    scaled = value / Fraction(2) ** exponent
+    return float(scaled), float(scaled - Fraction(float(scaled)))

@@ -9,6 +9,8 @@ from pipeline.core.certificate import term_norms
 from pipeline.core.system import System
 
 _LOG2 = np.log10(2.0)
+_LARGE = 256
+"""From this many terms on, a symmetric solver on the square saves much of an SVD's time."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,7 @@ class Conditioning:
                 columns = problem.change.to_terms(rank.square.r)[1:] / norms
             inflation = row_squares(inverse * column_norms(columns)[:, None])
             inflation[: problem.intercept] = np.nan
-            vectors, values, _ = np.linalg.svd(inverse)
-            shares = (vectors * (values / values[0]))[:, ::-1].T ** 2
-            proportions = shares / nonzero(shares.sum(axis=0))
+            proportions = _variance_proportions(inverse, scaled[0] - scaled[-1])
         with np.errstate(over="ignore", invalid="ignore"):
             return Conditioning(
                 10.0**raw,
@@ -57,6 +57,16 @@ class Conditioning:
                 inflation,
                 proportions,
             )
+
+
+def _variance_proportions(inverse: Array, log10_condition: float) -> Array:
+    if len(inverse) > _LARGE and log10_condition < 4:
+        variances, vectors = np.linalg.eigh(inverse @ inverse.T)
+    else:
+        vectors, values, _ = np.linalg.svd(inverse)
+        variances, vectors = (values[::-1] / values[0]) ** 2, vectors[:, ::-1]
+    shares = (vectors**2 * variances).T
+    return shares / nonzero(shares.sum(axis=0))
 
 
 def log_singular_values(unit: Array, inverse: Array | None, log_sizes: Array, rank: int) -> Array:
@@ -77,7 +87,7 @@ def _log_values(matrix: Array, log_sizes: Array) -> Array:
     top = log_sizes.max()
     scaled = matrix * 10.0 ** (log_sizes - top)
     values = None
-    if scaled.shape[1] > 4 * len(scaled):
+    if scaled.shape[1] > min(4 * len(scaled), _LARGE):
         squares = np.linalg.eigvalsh(scaled @ scaled.T)[::-1]
         values = np.sqrt(squares) if squares[-1] > 1e-6 * squares[0] else None
     if values is None:  # LAPACK keeps small values best when the large columns come first.

@@ -97,7 +97,7 @@ class Narrowing:
             coefficients=coefficients,
             weights=wide.change.in_units(scaled),
             whitener=whitener,
-            term_whitener=wide.change.apply(whitener),
+            term_whitener=wide.change.apply_plainly(whitener),
             residual_squares=None,
             trusted_digits=self._digits(small, small_factor, scaled),
             estimable=estimable,

@@ -260,3 +260,13 @@ def test_a_category_of_many_levels_matches_its_dense_indicators(errors, solver, 
 def test_targets_whose_squares_do_not_fit_in_a_float_are_refused(scale):
     with pytest.raises(pipeline.InputError, match="Rescale"):
         pipeline.fit(TABLE.with_columns(pl.col("y") * scale), "y", FEATURES)
+
+
+def test_the_spectrum_and_variance_proportions_of_many_terms_match_an_svd():
+    x = np.random.default_rng(0).normal(1, 1, size=(700, 300))
+    fit = pipeline.fit(pl.DataFrame(x), "column_0")
+    terms = sm.add_constant(x[:, 1:])
+    assert_allclose(fit.singular_values, np.linalg.svd(terms, compute_uv=False), rtol=1e-9)
+    _, values, right = np.linalg.svd(terms / np.linalg.norm(terms, axis=0), full_matrices=False)
+    shares = (right / values[:, None]) ** 2
+    assert_allclose(fit.conditioning.variance_proportions, shares / shares.sum(axis=0), atol=1e-8)
