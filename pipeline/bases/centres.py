@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.core.arrays import Array, row_squares
+from pipeline.core.arrays import Array, nonzero, row_squares
 
 _POINTS_PER_CENTRE = 24
 _ROUNDS = 6
@@ -10,8 +10,7 @@ _ROUNDS = 6
 
 def place_centres(points: Array, count: int) -> Array:
     """At most `count` centres, by k-means. The points are in random order and of unit scale."""
-    # On a grid, rounding errors in the inputs cannot tip a tie, so units do not move the centres.
-    points = np.round(points[: max(_POINTS_PER_CENTRE * count, 2000)] * 2.0**20) / 2.0**20
+    points = on_grid(points[: max(_POINTS_PER_CENTRE * count, 2000)])
     distinct = points[np.sort(np.unique(points, axis=0, return_index=True)[1])]
     if len(distinct) <= count:
         return distinct
@@ -29,6 +28,19 @@ def place_centres(points: Array, count: int) -> Array:
     return centres
 
 
+def on_grid(points: Array) -> Array:
+    """Points of unit scale, where rounding errors cannot tip a tie: units then move no centre."""
+    return np.round(points * 2.0**20) / 2.0**20
+
+
+def kernel(left: Array, right: Array) -> Array:
+    """exp(−½‖l − r‖²) for each pair of rows, kept clear of the slow subnormal numbers."""
+    exponents = left @ right.T
+    exponents -= row_squares(left)[:, None] / 2
+    exponents -= row_squares(right) / 2
+    return np.exp(np.clip(exponents, -50.0, 0.0, out=exponents), out=exponents)
+
+
 def square_distances(left: Array, right: Array) -> Array:
     products = row_squares(left)[:, None] + row_squares(right) - 2 * left @ right.T
     return np.maximum(products, 0.0)
@@ -42,3 +54,13 @@ def spacing(centres: Array) -> float:
     squares = square_distances(centres, centres)
     np.fill_diagonal(squares, np.inf)
     return float(np.sqrt(squares.min(axis=1)).mean()) or 1.0
+
+
+def natural_width(centres: Array) -> float:
+    """Wide enough to overlap smoothly, and narrow enough to stay well conditioned."""
+    return spacing(centres) * (1.0 if centres.shape[1] == 1 else 1.25)
+
+
+def common_unit(deviations: Array, scale: Array) -> float:
+    """The multiple of `scale` in which the largest standard deviation is 1."""
+    return float(nonzero((deviations / scale).max()))

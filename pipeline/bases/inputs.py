@@ -44,8 +44,10 @@ class Sample:
         return np.sqrt(self.weights / self.weights.mean())[:, None]
 
     def whitened_targets(self) -> Array:
-        """Those that vary, centred and of unit size, so that their units do not matter."""
+        """Those that vary, centred and of unit norm so that their units do not matter, or zeros."""
         varied = self.targets[:, np.ptp(self.targets, axis=0) > 0]
+        if not varied.size:
+            return np.zeros((len(varied), 1))
         varied = (varied - self.weights @ varied / self.weights.sum()) / np.ptp(varied, axis=0)
         whitened = varied * self.whitening()
         return whitened / column_norms(whitened)
@@ -55,8 +57,8 @@ class Sample:
 class Inputs:
     each: tuple[Input, ...]
     rows: int
-    penalised: bool
-    """Whether a ridge penalty will keep a generous basis smooth."""
+    alphas: tuple[float, float]
+    """The least and the greatest α that the solver may use."""
     draw: Callable[[], Sample]
     """Rows of all the features. The first call costs a pass."""
     crossed: bool = False
@@ -67,6 +69,11 @@ class Inputs:
 
     def __len__(self) -> int:
         return len(self.each)
+
+    @property
+    def penalised(self) -> bool:
+        """Whether a ridge penalty will keep a generous basis smooth."""
+        return self.alphas[1] > 0
 
     @property
     def names(self) -> tuple[str, ...]:

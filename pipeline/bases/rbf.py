@@ -8,18 +8,17 @@ from typing import Any, Self
 import numpy as np
 
 from pipeline.bases.base import Basis, Judge, grow, require_room
-from pipeline.bases.centres import place_centres, spacing
+from pipeline.bases.centres import common_unit, natural_width, place_centres
 from pipeline.bases.expansion import Expansion
 from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.inputs import Inputs
+from pipeline.bases.linear import Linear
+from pipeline.bases.search import Search
 from pipeline.core.arrays import Array, nonzero
 from pipeline.errors import InputError
-from pipeline.named import numbers_to_try
+from pipeline.named import numbers_to_try, require_flag
 
-_COUNTS_TO_TRY = {
-    False: (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192),
-    True: (64, 128, 256, 512, 1024),
-}
+_COUNTS_TO_TRY = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,16 @@ class Rbf(Basis):
 
     `scale` is each input's unit of length. By default a given width is in the inputs' own units
     if there is one input or the points are given, and otherwise in standard deviations.
+    `trend` adds a linear term for each input: by default, when ridge chooses the centres.
     """
 
     centers: int | Sequence[Any] | str = "auto"
     width: float | Sequence[float] | str = "auto"
     scale: Sequence[float] | str = "auto"
+    trend: bool | str = "auto"
 
     def __post_init__(self) -> None:
-        if _are_points(self.centers):
+        if _are_points(self.centers) and not isinstance(self.centers, _Found):
             points = _finite("basis.centers", self.centers)
             points = points.reshape(len(points), -1)
             object.__setattr__(self, "centers", tuple(map(tuple, points.tolist())))
@@ -44,6 +45,8 @@ class Rbf(Basis):
             if not (scale > 0).all():
                 raise InputError("basis.scale must be auto, or a length above 0 for each input.")
             object.__setattr__(self, "scale", tuple(scale.tolist()))
+        if self.trend != "auto":
+            require_flag("basis.trend, unless auto,", self.trend)
         super().__post_init__()
 
     def choices(self) -> Mapping[str, Sequence[Any]]:
@@ -57,38 +60,61 @@ class Rbf(Basis):
         own = inputs.named(self.columns).numbers()
         if not own or (self.centers != "auto" and not (own.penalised and self.width == "auto")):
             return self
-        sizes = [self]
-        if self.centers == "auto":
-            most = own.rows if own.penalised else max(2 * own.rows // 3, 1)
-            counts = sorted({min(count, most) for count in _COUNTS_TO_TRY[own.penalised]})
-            sizes = [replace(self, centers=count) for count in counts]
-        if self.width != "auto":
-            return grow(sizes, best_of, patience=2)
-        if not own.penalised:
-            best = grow(sizes, best_of, patience=3)
-            return best if len(own) == 1 else best._widened(own, best_of)
-        best = sizes[0]._widened(own, best_of)
-        for size in sizes[1:]:
-            larger = replace(best, centers=size.centers)
-            narrower = replace(larger, width=larger._width / 2 ** (1 / len(own)))
-            previous, best = best, best_of([best, larger, narrower])
-            if best == previous:
-                break
-        return best
+        if not own.crossed:
+            return self._searched(own, inputs)
+        if self.centers != "auto":
+            return self
+        # Only a fit of the whole model shows what a factor of a product is worth.
+        counts = sorted({min(count, max(2 * own.rows // 3, 1)) for count in _COUNTS_TO_TRY})
+        return grow([replace(self, centers=count) for count in counts], best_of, patience=3)
 
     def learn(self, inputs: Inputs) -> Expansion:
         origin, scale = inputs.vector("mean"), self._scale(inputs)
-        centres = self._centres(inputs, origin, scale)
-        width = self._width if self.width != "auto" else _natural_width((centres - origin) / scale)
+        centres = self._centres(inputs, scale)
+        width = self._width or natural_width((centres - origin) / scale)
         return Gaussians(inputs.names, centres, scale * width)
+
+    def expand(self, inputs: Inputs, earlier: Sequence[Expansion] = ()) -> list[Expansion]:
+        parts = super().expand(inputs, earlier)
+        if self.trend == "auto" or not self.trend:
+            return parts
+        present = {key for part in earlier for key in part.term_keys()}
+        own = inputs.named(self.columns).numbers()
+        lacking = (each for each in own if each.sd and ((each.name, 1),) not in present)
+        return Linear().expand(own.only(lacking)) + parts
+
+    def settings(self) -> dict[str, Any]:
+        count = {"centers": len(self.centers)} if isinstance(self.centers, _Found) else {}
+        return super().settings() | count
+
+    def _searched(self, own: Inputs, inputs: Inputs) -> Self:
+        trend = self.trend
+        if trend == "auto":
+            trend = own.penalised and self.centers == "auto" and 2 * len(own) <= own.rows
+        linear = inputs.only(each for each in inputs if trend or each.name not in own.names)
+        scale, isotropic = self._scale(own), self.scale != "auto" or self.width != "auto"
+        search = Search.of(own, linear, scale, isotropic=isotropic, width=self._width)
+        if self._width:
+            return replace(
+                self, centers=_Found.of(search.centres()), scale=tuple(scale), trend=trend
+            )
+        if not isotropic:
+            scale = search.lengths / np.exp(np.log(search.lengths / scale).mean())
+        if self.centers == "auto":
+            widths, centres = search.widths_and_centres()
+            centers: Any = _Found.of(centres)
+        else:
+            widths, centers = search.widths_around(self._centres(own, scale)), self.centers
+        width = float(widths[0] / scale[0])
+        return replace(self, centers=centers, width=width, scale=tuple(scale), trend=trend)
 
     @cached_property
     def _points(self) -> Array | None:
         return np.array(self.centers) if _are_points(self.centers) else None
 
     @property
-    def _width(self) -> float:
-        return float(self.choices()["width"][0])
+    def _width(self) -> float | None:
+        return next(iter(self.choices()["width"]), None)
 
     def _scale(self, inputs: Inputs) -> Array:
         if self.scale != "auto":
@@ -99,7 +125,7 @@ class Rbf(Basis):
             return np.ones(len(inputs))
         return nonzero(inputs.vector("sd"))
 
-    def _centres(self, inputs: Inputs, origin: Array, scale: Array) -> Array:
+    def _centres(self, inputs: Inputs, scale: Array) -> Array:
         if self._points is not None:
             if self._points.shape[1] != len(inputs):
                 raise InputError(
@@ -112,18 +138,16 @@ class Rbf(Basis):
             even = np.linspace(inputs.vector("low"), inputs.vector("high"), count)
             if _covers(sample[:, 0], even[:, 0]):
                 return even
-        unit = scale * nonzero((inputs.vector("sd") / scale).max())
+        origin, unit = inputs.vector("mean"), scale * common_unit(inputs.vector("sd"), scale)
         return origin + place_centres((sample - origin) / unit, count) * unit
 
-    def _widened(self, inputs: Inputs, best_of: Judge[Self]) -> Self:
-        """With the best of widths that double, from that of the spacing of the centres."""
-        gaussians, scale = self.learn(inputs), self._scale(inputs)
-        assert isinstance(gaussians, Gaussians)
-        natural = float(gaussians.widths[0] / scale[0])
-        start = replace(self, scale=tuple(scale))
-        widths = natural * 2.0 ** np.arange(-1, 7)
-        best = grow([replace(start, width=width) for width in widths.tolist()], best_of, 2)
-        return best_of([best, *(replace(best, width=best._width * 2**k) for k in (-0.5, 0.5))])
+
+class _Found(tuple[tuple[float, ...], ...]):
+    """Centres that the search placed. The settings report only how many there are."""
+
+    @classmethod
+    def of(cls, centres: Array) -> Self:
+        return cls(map(tuple, centres.tolist()))
 
 
 def _are_points(centers: Any) -> bool:
@@ -144,8 +168,3 @@ def _covers(values: Array, grid: Array) -> bool:
     """Whether the data leaves no stretch of an even grid empty, where a Gaussian could run wild."""
     gaps = np.diff(np.unique(np.concatenate([values, grid[[0, -1]]])))
     return len(gaps) > 0 and bool(gaps.max() <= 1.001 * (grid[1] - grid[0]))
-
-
-def _natural_width(centres: Array) -> float:
-    """Wide enough to overlap smoothly, and narrow enough to stay well conditioned."""
-    return spacing(centres) * (1.0 if centres.shape[1] == 1 else 1.25)

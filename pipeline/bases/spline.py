@@ -1,6 +1,6 @@
 """A B-spline curve for each input, added up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.bases.base import Basis, Judge, grow, require_room
 from pipeline.bases.bsplines import BSplines
+from pipeline.bases.detail import bins_needed, unexplained
 from pipeline.bases.expansion import Expansion
 from pipeline.bases.inputs import Inputs
 from pipeline.bases.linear import Lines
@@ -15,7 +16,9 @@ from pipeline.errors import InputError
 from pipeline.named import numbers_to_try
 
 MAX_DEGREE = 7
-_KNOTS_TO_TRY = {False: (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64), True: (10, 20, 40, 80, 160)}
+_KNOTS_TO_TRY = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_USUAL_KNOTS = 14
+_CHECKED_ROWS = 10_000
 _MOST_AUTO_TERMS = 600
 
 
@@ -36,20 +39,30 @@ class Spline(Basis):
         return {"knots": knots, "degree": degrees}
 
     def settle(self, inputs: Inputs, best_of: Judge[Self]) -> Self:
+        """Without a penalty, the count of knots is all that keeps the curves smooth."""
         curves = len(inputs.named(self.columns).numbers())
-        if self.knots != "auto" or not curves:
+        if self.knots != "auto" or not curves or inputs.penalised:
             return self
-        most = min(inputs.rows // 2, _MOST_AUTO_TERMS) // curves
-        least, *more = _KNOTS_TO_TRY[inputs.penalised]
-        counts = [min(least, max(_MOST_AUTO_TERMS // curves, 2)), *(n for n in more if n <= most)]
-        steps = [replace(self, knots=count) for count in counts]
-        return grow(steps, best_of, patience=1 if inputs.penalised else 3)
+        most = max(min(inputs.rows // 2, _MOST_AUTO_TERMS) // curves, 2)
+        steps = [replace(self, knots=count) for count in _KNOTS_TO_TRY if count <= most]
+        return grow(steps, best_of, patience=3)
 
     def learn(self, inputs: Inputs) -> list[Expansion]:
-        choices = self.choices()
-        (count,), (degree,) = choices["knots"] or (6,), choices["degree"]
+        if self.knots != "auto":
+            return self._curves(inputs, [*self.choices()["knots"]] * len(inputs))
+        most = min(3 * inputs.rows, _MOST_AUTO_TERMS) // len(inputs)
+        usual = min(_USUAL_KNOTS, max(most, 2))
+        coarse = self._curves(inputs, [usual] * len(inputs))
+        if inputs.crossed or not inputs.penalised:
+            return coarse
+        wanted = _knots_wanted(inputs, coarse)
+        share = _MOST_AUTO_TERMS // max(sum(count > usual for count in wanted), 1)
+        return self._curves(inputs, [max(usual, min(count, share)) for count in wanted])
+
+    def _curves(self, inputs: Inputs, counts: Iterable[int]) -> list[Expansion]:
+        (degree,) = self.choices()["degree"]
         parts: list[Expansion] = []
-        for column, sample in zip(inputs, inputs.sample().T, strict=True):
+        for column, sample, count in zip(inputs, inputs.sample().T, counts, strict=True):
             values = np.unique(np.concatenate([sample, [column.low, column.high]]))
             if len(values) <= 2:
                 parts.append(Lines.of(inputs.only([column])))
@@ -59,3 +72,15 @@ class Spline(Basis):
             knots = np.unique(np.interp(ranks, np.arange(len(values)), values))
             parts.append(BSplines((column.name,), knots, order))
         return parts
+
+
+def _knots_wanted(inputs: Inputs, coarse: Sequence[Expansion]) -> list[int]:
+    """For each input, enough to follow what the coarse curves miss along it."""
+    sample = inputs.draw().thinned(_CHECKED_ROWS)
+    targets, whitening = sample.whitened_targets(), sample.whitening()
+    if len(targets) < 2 * sum(part.width + 1 for part in coarse):
+        return [0] * len(inputs)
+    values = sample.features[:, inputs.places].T
+    columns = (part.values(x[:, None]) for part, x in zip(coarse, values, strict=True))
+    residual = unexplained(whitening * np.hstack([np.ones_like(whitening), *columns]), targets)
+    return [bins_needed(x, residual, whitening) for x in values]

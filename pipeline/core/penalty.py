@@ -4,12 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pipeline.core.arrays import EPS, Array, column_norms, column_squares, invert_triangle, nonzero
+from pipeline.core.arrays import Array, column_norms
 from pipeline.core.factor import Factor
 from pipeline.core.problem import Problem, Roughness
+from pipeline.core.smoothness import likeliest_smoothness
 from pipeline.core.tiles import Tile
 
-_OTHERS = "other terms"
+_SLOPES, _OTHERS = "slopes", "other terms"
+_ROWS_PER_CURVE = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Penalty:
     scales: Array | None
     """Each column's entry on the diagonal of L, 0 where it has none. None means L = T."""
     roughness: tuple[Roughness, ...] = ()
+    slopes: tuple[Roughness, ...] = ()
+    """What roughness leaves free. It is penalised only if `smoothness` has an entry for it."""
     smoothness: dict[str, float] = field(default_factory=dict)
 
     @staticmethod
@@ -40,7 +44,14 @@ class Penalty:
         scales[: problem.intercept] = 0
         for block in problem.roughness:
             scales[block.columns] = 0
-        return Penalty(problem, scales, problem.roughness)
+        slopes = tuple(
+            _slope(block, columns[:, block.columns] / factor.total_weight**0.5)
+            for block in problem.roughness
+            if len(block.root) < block.root.shape[1]
+        )
+        # Left free, so many slopes would pass through every row whatever α is.
+        smoothness = {_SLOPES: 1.0} if slopes and _is_crowded(problem, factor) else {}
+        return Penalty(problem, scales, problem.roughness, slopes, smoothness)
 
     def diagonal(self) -> Array | None:
         """The diagonal of L without the intercept, if that is all there is to it."""
@@ -61,7 +72,7 @@ class Penalty:
             rows = change.matrix()[first:]
             zeros = np.zeros((len(rows.high), targets))
             return Tile(rows.high, zeros, change.units[first:] ** 2, lows=(rows.low, zeros))
-        groups = self._groups()
+        groups = self._groups(slopes=_SLOPES in self.smoothness)
         matrix = np.vstack([np.empty((0, factor.width)), *groups.values()])
         weights = [
             np.full(len(rows), self.smoothness.get(name, 1.0)) for name, rows in groups.items()
@@ -69,42 +80,47 @@ class Penalty:
         return Tile(matrix, np.zeros((len(matrix), targets)), np.concatenate([[], *weights]))
 
     def balanced(self, factor: Factor) -> "Penalty":
-        """Give each group its own smoothness λ, by restricted maximum likelihood.
+        """Give each group its own smoothness, or the curves one between them if rows are few.
 
-        This is the Fellner–Schall iteration λ ← σ²·edf / ‖Lθ‖², which needs nothing but R.
+        The curves' slopes are then shrunk too, as far as the data asks, so that inputs which
+        depend on each other still have one solution.
         """
-        groups = self._groups() if self.roughness else {}
-        if len(groups) < 2:
+        if not self.roughness or len(self._groups(slopes=False)) < 2:
             return self
-        unit = factor.r / factor.norms
-        gram, cross = unit.T @ unit + 1e-12 * np.eye(factor.width), unit.T @ factor.qty
-        roots = [rows / factor.norms for rows in groups.values()]
-        squares = [root.T @ root for root in roots]
-        natural = np.array([np.count_nonzero(s.diagonal()) / s.trace() for s in squares])
-        smoothness, before = natural.copy(), np.inf
-        for _ in range(200):
-            hessian = gram + sum(value * s for value, s in zip(smoothness, squares, strict=True))
-            whitener = invert_triangle(np.linalg.cholesky(hessian).T)
-            coefficients = whitener @ (whitener.T @ cross)
-            shrunk = smoothness * [column_squares(root @ whitener).sum() for root in roots]
-            freedom = np.maximum([len(root) for root in roots] - shrunk, 1e-9)
-            if np.abs(freedom - before).max() < 3e-3:
-                break
-            misfit = column_squares(factor.qty - unit @ coefficients) + factor.leftover
-            misfit = nonzero(np.maximum(misfit, 16 * EPS * factor.target_norms**2))
-            variance = misfit / max(factor.rows - factor.width + shrunk.sum(), 1.0)
-            energy = np.array([(column_squares(r @ coefficients) / variance).mean() for r in roots])
-            smoothness = np.clip(
-                freedom / np.maximum(energy, 1e-100), 1e-10 * natural, 1e8 * natural
-            )
-            before = freedom
-        return replace(self, smoothness=dict(zip(groups, smoothness.tolist(), strict=True)))
+        groups = self._groups(slopes=True)
+        crowded = _is_crowded(self.problem, factor)
+        teams: dict[str, list[str]] = {}
+        for label in groups:
+            is_shared = crowded and label not in (_SLOPES, _OTHERS)
+            teams.setdefault("" if is_shared else label, []).append(label)
+        roots = [np.vstack([groups[label] for label in team]) for team in teams.values()]
+        found = zip(teams.values(), likeliest_smoothness(factor, roots).tolist(), strict=True)
+        return replace(self, smoothness={label: value for team, value in found for label in team})
 
-    def _groups(self) -> dict[str, Array]:
+    def _groups(self, slopes: bool) -> dict[str, Array]:
         assert self.scales is not None
-        groups = {}
-        for block in self.roughness:
-            rows = groups[block.label] = np.zeros((len(block.root), len(self.scales)))
-            rows[:, block.columns] = block.root
+        width = len(self.scales)
+        groups = {block.label: _widened(block, width) for block in self.roughness}
+        if slopes and self.slopes:
+            groups[_SLOPES] = np.vstack([_widened(block, width) for block in self.slopes])
         groups[_OTHERS] = np.diag(self.scales)[self.scales > 0]
         return {label: rows for label, rows in groups.items() if len(rows)}
+
+
+def _is_crowded(problem: Problem, factor: Factor) -> bool:
+    """Whether there are too few rows to learn each curve's own slope and smoothness."""
+    return len(problem.roughness) > max(factor.rows / _ROWS_PER_CURVE, 1)
+
+
+def _slope(block: Roughness, deviations: Array) -> Roughness:
+    """The standard deviation of the part of a curve that has no roughness, such as its slope."""
+    smooth = np.linalg.qr(block.root.T, mode="complete")[0][:, len(block.root) :]
+    left, values, _ = np.linalg.svd(deviations @ smooth, full_matrices=False)
+    seen = left[:, values > 1e-8 * np.linalg.norm(deviations)]
+    return replace(block, root=seen.T @ deviations)
+
+
+def _widened(block: Roughness, width: int) -> Array:
+    rows = np.zeros((len(block.root), width))
+    rows[:, block.columns] = block.root
+    return rows

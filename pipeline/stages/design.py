@@ -37,8 +37,9 @@ class Designer:
             Input(feature.name, feature.kind, place, feature.levels, *known.get(feature.name, ()))
             for place, feature in enumerate(self.schema.features)
         )
-        penalised = bool(self.solver.alphas) and self.solver.alphas != (0,)
-        return Inputs(tuple(each), self.training.rows, penalised, cache(self._sample))
+        alphas = (0.0, np.inf) if self.solver.alphas == "auto" else self.solver.alphas or (0.0,)
+        span = min(alphas), max(alphas)
+        return Inputs(tuple(each), self.training.rows, span, cache(self._sample))
 
     def design(self, basis: Basis) -> Design:
         parts = basis.expand(self.inputs)

@@ -11,6 +11,7 @@ from pipeline.bases import Basis
 from pipeline.core.arrays import Array
 from pipeline.core.routes import factorise
 from pipeline.core.scoring import Curve, curves, simplest_best
+from pipeline.core.solvers import Ridge, Solver
 from pipeline.core.system import System
 from pipeline.design import Design
 from pipeline.errors import InputError
@@ -101,7 +102,7 @@ class _Contest:
             choices.append(Choice(basis, rows, system))
             places.append((system, columns))
         if choices:
-            found = curves(host, places, solver, self.by)
+            found = curves(host, places, _left_to_choose(solver, choices), self.by)
             self.scored += [(each.basis, curve) for each, curve in zip(choices, found, strict=True)]
             best = self._best([basis for basis, _ in self.scored])[0]
             self.leader = next((each for each in choices if each.basis == best), self.leader)
@@ -170,6 +171,15 @@ class _Search:
             return []
         rows = self.contest.designer.training.rows
         return [f"The basis chose its auto settings on a sample of {rows:,} rows."]
+
+
+def _left_to_choose(solver: Solver, choices: Sequence[Choice]) -> Solver:
+    """Once each of several curves has its likeliest smoothness, choosing α adds only noise."""
+    systems = (choice.system for choice in choices)
+    balanced = all(system.smoothness and len(system.problem.roughness) > 1 for system in systems)
+    if balanced and isinstance(solver, Ridge) and solver.alphas == "auto":
+        return replace(solver, alpha=1.0)
+    return solver
 
 
 def _nested(members: list[tuple[Basis, Design]]) -> list[list[tuple[Basis, Design]]]:

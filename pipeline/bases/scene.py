@@ -1,0 +1,48 @@
+"""A sample as the search for Gaussians sees it: free of units, origins and row weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.bases.centres import on_grid
+from pipeline.bases.inputs import Input, Inputs
+from pipeline.core.arrays import Array, nonzero
+
+_MOST_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Scene:
+    given: Array
+    """The inputs of the Gaussians, in their own units."""
+    points: Array
+    """The same, from their means and in the units of the search."""
+    lines: Array
+    """Stand-ins for the model's other terms. Whitened, and of unit variance between them."""
+    targets: Array
+    whitening: Array
+    mean_weight: float
+
+    @staticmethod
+    def of(own: Inputs, units: Array, linear: Inputs, most_rows: int) -> "Scene":
+        sample = own.draw().thinned(most_rows)
+        given, whitening = sample.features[:, own.places], sample.whitening()
+        columns = (_columns(each, sample.features[:, each.place]) for each in linear)
+        lines = np.hstack([np.empty((len(given), 0)), *columns])
+        return Scene(
+            given,
+            on_grid((given - own.vector("mean")) / units),
+            lines * whitening / max(lines.shape[1], 1) ** 0.5,
+            sample.whitened_targets(),
+            whitening,
+            float(sample.weights.mean()),
+        )
+
+
+def _columns(feature: Input, values: Array) -> Array:
+    """A standardised number, or the standardised indicators of the commonest levels."""
+    if feature.kind != "category":
+        return on_grid((values[:, None] - feature.mean) / nonzero(np.array(feature.sd)))
+    levels, counts = np.unique(values, return_counts=True)
+    indicators = values[:, None] == levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+    return (indicators - indicators.mean(axis=0)) / nonzero(indicators.std(axis=0))
