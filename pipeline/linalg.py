@@ -1,6 +1,7 @@
 """Least squares on plain arrays, real or complex: the same core as `fit`, without a table."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
@@ -26,10 +27,11 @@ from pipeline.core.solve import solve
 from pipeline.core.solvers import Ridge, Solver, Svd
 from pipeline.core.system import System
 from pipeline.core.tiles import HeldRows, Summary, Tile, tile_rows
-from pipeline.engines.local import Local
+from pipeline.engines.local import Local, one_blas_thread
 from pipeline.errors import InputError
 
 _THREADED_WORK = 1.6e8
+_NARROW = 256
 _SMALLEST_NORM = 1e-110
 
 
@@ -91,9 +93,12 @@ def lstsq(A: ArrayLike, b: ArrayLike, solver: Solver | str = "svd") -> LeastSqua
     if not targets.size:
         raise InputError("b has no columns.")
     is_complex = np.iscomplexobj(matrix)
-    system, target_units = _system(matrix, targets, chosen)
-    alpha = _alpha(system, chosen, is_complex)
-    solution = solve(system, chosen, alpha)
+    # Woken for a small matrix between passes, BLAS's own threads would spin through the next one.
+    narrow = matrix.shape[1] <= _NARROW and _is_threaded(*matrix.shape)
+    with one_blas_thread() if narrow else nullcontext():
+        system, target_units = _system(matrix, targets, chosen)
+        alpha = _alpha(system, chosen, is_complex)
+        solution = solve(system, chosen, alpha)
     weights = solution.weights * target_units
     if is_complex:
         weights = complex_columns(weights)
@@ -206,6 +211,10 @@ def _alpha(system: System, solver: Solver, is_complex: bool) -> float:
     return float(curve.alphas[simplest_best(curve.scores, curve.effective_df)])
 
 
+def _is_threaded(rows: int, width: int) -> bool:
+    return rows * width * (width + 20) >= _THREADED_WORK and rows >= 4 * tile_rows(width)
+
+
 @dataclass(frozen=True)
 class _Span:
     start: int
@@ -223,11 +232,16 @@ class _ArrayRows(HeldRows):
         exact: bool = False,
     ) -> Summary:
         count, tile = self.count, tile_rows(self.width)
-        if count * self.width * (self.width + 20) < _THREADED_WORK or count < 4 * tile:
+        if not _is_threaded(count, self.width):
             return super().fold(summarise, merge, stage)
+        # These passes make no large temporaries, and on short tiles would queue for the GIL.
+        light = stage in ("factor", "refine") and not exact
+        if light and self.width + self.whole.targets.shape[1] <= _NARROW and count > 64 * tile:
+            tile *= 4
 
         def of_span(span: _Span) -> Summary:
-            return reduce(merge, map(summarise, self.tiles(span.start, span.start + span.rows)))
+            tiles = self.tiles(span.start, span.start + span.rows, tile)
+            return reduce(merge, map(summarise, tiles))
 
         step = tile * min(max(count // (16 * tile), 1), 16)
         spans = [_Span(start, min(step, count - start)) for start in range(0, count, step)]

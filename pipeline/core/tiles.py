@@ -148,8 +148,7 @@ class HeldRows:
     def width(self) -> int:
         return self.whole.matrix.shape[1]
 
-    def tiles(self, start: int, stop: int) -> Iterator[Tile]:
-        step = tile_rows(self.width)
+    def tiles(self, start: int, stop: int, step: int) -> Iterator[Tile]:
         for first in range(start, stop, step):
             tile = self.whole[first : min(first + step, stop)]
             if tile.matrix.dtype != np.float64 or min(tile.matrix.strides) != 8:
@@ -163,7 +162,7 @@ class HeldRows:
         stage: str,
         exact: bool = False,
     ) -> Summary:
-        return reduce(merge, map(summarise, self.tiles(0, self.count)))
+        return reduce(merge, map(summarise, self.tiles(0, self.count, tile_rows(self.width))))
 
     def sample(self) -> Tile | None:
         tile = self.whole[:: max(self.count // (16 * self.width), 1)]

@@ -41,7 +41,7 @@ class Local(Engine):
     ) -> Iterator[ResultT]:
         threads = self.threads or usable_cores()
         waiting, over = iter(parts), threading.Event()
-        with _blas.single_threaded():
+        with one_blas_thread():
             pool = ThreadPoolExecutor(threads, "orthofit", progress.abandon_on, (over,))
             try:
                 running: deque[Future[ResultT]] = deque(
@@ -94,4 +94,4 @@ class _BlasLimit:
                     self._lift()
 
 
-_blas = _BlasLimit()
+one_blas_thread = _BlasLimit().single_threaded
