@@ -14,6 +14,7 @@ from pipeline.bases.expansion import Expansion
 from pipeline.bases.fourier import Waves
 from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.indicators import Indicators
+from pipeline.bases.levelled import Levelled
 from pipeline.bases.linear import Lines
 from pipeline.bases.polynomial import Powers
 from pipeline.bases.product import Crossed
@@ -34,7 +35,7 @@ _KINDS = {
     kind.__name__: kind
     for kind in (
         *(Predictor, Design, Schema, Feature, Covariance, Unseen),
-        *(Lines, Indicators, Powers, BSplines, Waves, Gaussians, Crossed),
+        *(Lines, Indicators, Powers, BSplines, Waves, Gaussians, Levelled, Crossed),
     )
 }
 

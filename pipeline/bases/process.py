@@ -16,7 +16,7 @@ from pipeline.core.descent import descend
 
 _LENGTH_SPREAD = 0.4
 """The prior standard deviation of the log lengths. It keeps noise from setting them apart."""
-_LENGTHS, _LINES, _NOISE = (1e-4, 64.0), (1e-4, 1e3), (1e-8, 1e2)
+_LENGTHS, _LINES, _NOISE = (1e-4, 64.0), (1e-4, 1e3), (1e-5, 1e2)
 """Bounds on the lengths, as multiples of the points' extent, and on b and g."""
 _FIRST_NOISE = 0.1
 
@@ -34,7 +34,7 @@ def likeliest_process(
     scene: Scene, *, isotropic: bool, width: float | None, alphas: tuple[float, float]
 ) -> Process:
     """A given `width` is kept, and the noise stays within `alphas`."""
-    rows, inputs = scene.points.shape
+    rows, inputs = scene.given.shape
     count = 1 if isotropic or inputs >= rows else inputs
     extent = float(nonzero(row_squares(scene.points).mean())) ** 0.5
     shortest, longest = extent * np.array(_LENGTHS)
@@ -64,7 +64,7 @@ class _Likelihood:
 
     def __init__(self, scene: Scene, line_kernel: Array, logs: Array) -> None:
         self.scene, self.deviations = scene, logs[:-2] - logs[:-2].mean()
-        self.points, self.noise = scene.points / np.exp(logs[:-2]), np.exp(logs[-1])
+        self.points, self.noise = scene.over(np.exp(logs[:-2])), np.exp(logs[-1])
         rows, constant = len(self.points), scene.whitening * scene.whitening.T
         self.bumps = kernel(self.points, self.points) * constant
         self.lines = np.exp(logs[-2]) * line_kernel
@@ -105,4 +105,5 @@ class _Likelihood:
         """Σₖ Mᵢₖ(zᵢ − zₖ)²vₖ for each row i and each length, without forming the differences."""
         z, v = self.points, vector[:, None]
         each = z**2 * (matrix @ v) - 2 * z * (matrix @ (z * v)) + matrix @ (z**2 * v)
-        return each if len(self.deviations) > 1 else each.sum(axis=1, keepdims=True)
+        starts = np.cumsum([0, *self.scene.spans])[: len(self.deviations)]
+        return np.add.reduceat(each, starts, axis=1)

@@ -12,6 +12,7 @@ from pipeline.bases.centres import common_unit, natural_width, place_centres
 from pipeline.bases.expansion import Expansion
 from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.inputs import Inputs
+from pipeline.bases.levelled import gaussians_of
 from pipeline.bases.linear import Linear
 from pipeline.bases.search import Search
 from pipeline.core.arrays import Array, nonzero
@@ -19,6 +20,8 @@ from pipeline.errors import InputError
 from pipeline.named import numbers_to_try, require_flag
 
 _COUNTS_TO_TRY = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
+_MOST_SLOPES = 500
+_MOST_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,14 @@ class Rbf(Basis):
     `trend` adds a linear term for each input: by default, when ridge chooses the centres.
     """
 
-    centers: int | Sequence[Any] | str = "auto"
+    centers: int | Sequence[Any] | str | Expansion = "auto"
+    """The search leaves the finished Gaussians here."""
     width: float | Sequence[float] | str = "auto"
     scale: Sequence[float] | str = "auto"
     trend: bool | str = "auto"
 
     def __post_init__(self) -> None:
-        if _are_points(self.centers) and not isinstance(self.centers, _Found):
+        if _are_points(self.centers):
             points = _finite("basis.centers", self.centers)
             points = points.reshape(len(points), -1)
             object.__setattr__(self, "centers", tuple(map(tuple, points.tolist())))
@@ -51,7 +55,7 @@ class Rbf(Basis):
 
     def choices(self) -> Mapping[str, Sequence[Any]]:
         counts: Sequence[int] = ()
-        if self._points is None:
+        if self._points is None and not isinstance(self.centers, Expansion):
             counts = numbers_to_try("basis.centers", self.centers, least=1, whole=True)
         require_room(max(counts, default=0) if self._points is None else len(self._points), "rbf")
         return {"centers": counts, "width": numbers_to_try("basis.width", self.width, least=1e-300)}
@@ -61,7 +65,7 @@ class Rbf(Basis):
         if not own or (self.centers != "auto" and not (own.penalised and self.width == "auto")):
             return self
         if not own.crossed:
-            return self._searched(own, inputs)
+            return self._searched(inputs)
         if self.centers != "auto":
             return self
         # Only a fit of the whole model shows what a factor of a product is worth.
@@ -69,6 +73,8 @@ class Rbf(Basis):
         return grow([replace(self, centers=count) for count in counts], best_of, patience=3)
 
     def learn(self, inputs: Inputs) -> Expansion:
+        if isinstance(self.centers, Expansion):
+            return self.centers
         origin, scale = inputs.vector("mean"), self._scale(inputs)
         centres = self._centres(inputs, scale)
         width = self._width or natural_width((centres - origin) / scale)
@@ -84,29 +90,34 @@ class Rbf(Basis):
         return Linear().expand(own.only(lacking)) + parts
 
     def settings(self) -> dict[str, Any]:
-        count = {"centers": len(self.centers)} if isinstance(self.centers, _Found) else {}
+        count = {"centers": self.centers.width} if isinstance(self.centers, Expansion) else {}
         return super().settings() | count
 
-    def _searched(self, own: Inputs, inputs: Inputs) -> Self:
-        trend = self.trend
-        if trend == "auto":
-            trend = own.penalised and self.centers == "auto" and 2 * len(own) <= own.rows
+    def _searched(self, inputs: Inputs) -> Self:
+        taken = inputs.named(self.columns)
+        own, isotropic = taken.numbers(), self.scale != "auto" or self.width != "auto"
+        generous = own.penalised and self.centers == "auto"
+        trend = generous and len(own) <= _MOST_SLOPES if self.trend == "auto" else self.trend
         linear = inputs.only(each for each in inputs if trend or each.name not in own.names)
-        scale, isotropic = self._scale(own), self.scale != "auto" or self.width != "auto"
-        search = Search.of(own, linear, scale, isotropic=isotropic, width=self._width)
+        few = [each for each in taken if 1 < len(each.levels) <= _MOST_LEVELS]
+        seen = own.only([*own, *few]) if generous and not isotropic else own
+        scale = self._scale(seen)
+        search = Search.of(seen, linear, scale, isotropic=isotropic, width=self._width)
+        centers: Any = self.centers
         if self._width:
-            return replace(
-                self, centers=_Found.of(search.centres()), scale=tuple(scale), trend=trend
-            )
+            found = gaussians_of(own, search.centres(), scale * self._width)
+            return replace(self, centers=found, trend=trend)
         if not isotropic:
             scale = search.lengths / np.exp(np.log(search.lengths / scale).mean())
-        if self.centers == "auto":
+        if centers == "auto":
             widths, centres = search.widths_and_centres()
-            centers: Any = _Found.of(centres)
+            centers = gaussians_of(seen, centres, widths)
         else:
-            widths, centers = search.widths_around(self._centres(own, scale)), self.centers
+            widths = search.widths_around(self._centres(own, scale))
         width = float(widths[0] / scale[0])
-        return replace(self, centers=centers, width=width, scale=tuple(scale), trend=trend)
+        return replace(
+            self, centers=centers, width=width, scale=tuple(scale[: len(own)]), trend=trend
+        )
 
     @cached_property
     def _points(self) -> Array | None:
@@ -140,14 +151,6 @@ class Rbf(Basis):
                 return even
         origin, unit = inputs.vector("mean"), scale * common_unit(inputs.vector("sd"), scale)
         return origin + place_centres((sample - origin) / unit, count) * unit
-
-
-class _Found(tuple[tuple[float, ...], ...]):
-    """Centres that the search placed. The settings report only how many there are."""
-
-    @classmethod
-    def of(cls, centres: Array) -> Self:
-        return cls(map(tuple, centres.tolist()))
 
 
 def _are_points(centers: Any) -> bool:

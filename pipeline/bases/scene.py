@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.bases.centres import on_grid
 from pipeline.bases.inputs import Input, Inputs
+from pipeline.bases.levelled import coordinates, spans_of
 from pipeline.core.arrays import Array, nonzero
 
 _MOST_LEVELS = 200
@@ -16,7 +17,8 @@ class Scene:
     given: Array
     """The inputs of the Gaussians, in their own units."""
     points: Array
-    """The same, from their means and in the units of the search."""
+    """Their coordinates, from their means and in the units of the search, 1 for a category."""
+    spans: tuple[int, ...]
     lines: Array
     """Stand-ins for the model's other terms. Whitened, and of unit variance between them."""
     targets: Array
@@ -29,14 +31,20 @@ class Scene:
         given, whitening = sample.features[:, own.places], sample.whitening()
         columns = (_columns(each, sample.features[:, each.place]) for each in linear)
         lines = np.hstack([np.empty((len(given), 0)), *columns])
+        spans = spans_of(own)
         return Scene(
             given,
-            on_grid((given - own.vector("mean")) / units),
+            on_grid(coordinates((given - own.vector("mean")) / units, spans)),
+            spans,
             lines * whitening / max(lines.shape[1], 1) ** 0.5,
             sample.whitened_targets(),
             whitening,
             float(sample.weights.mean()),
         )
+
+    def over(self, lengths: Array) -> Array:
+        """The points in units of a length for each input, or of one for all."""
+        return self.points / np.repeat(np.broadcast_to(lengths, len(self.spans)), self.spans)
 
 
 def _columns(feature: Input, values: Array) -> Array:

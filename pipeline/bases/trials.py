@@ -10,12 +10,11 @@ from pipeline.bases.process import Process
 from pipeline.bases.scene import Scene
 from pipeline.core.arrays import EPS, Array, Staircase, invert_triangle, nonzero, row_squares
 
-_FLOOR = {True: 1e-6, False: 1e-4}
+_FLOOR = {True: 1e-5, False: 1e-4}
 """The least share of a Gaussian that the earlier ones must leave unexplained, with ridge and
 without. It bounds the condition number, and so keeps the weights' digits."""
-_MOST_CENTRES = {True: 1024, False: 256}
+_MOST_CENTRES = 1536
 _BEARABLE_LOSS = 5e-4
-_PRICE = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,21 +36,17 @@ class Trials:
 
     def grown(self, width: float) -> Trial:
         """With all the centres that matter or, without ridge, as many of them as do best."""
-        points = self.scene.points / (self.process.lengths * width)
-        pivots = Pivots(points, _MOST_CENTRES[self.penalised], _FLOOR[self.penalised])
+        points = self.scene.over(self.process.lengths * width)
+        pivots = Pivots(points, self._most_centres, _FLOOR[self.penalised])
         while pivots.add_batch() and self._loss(pivots) > _BEARABLE_LOSS:
             pass
         errors = self._errors(pivots.features)
-        count = len(errors)
-        if not self.penalised:
-            # The least of many errors is partly luck, so each centre must also pay its way.
-            errors += _PRICE * np.arange(count) / len(points)
-            count = 1 + int(np.argmin(errors[: max(2 * len(points) // 3, 1)]))
+        count = len(errors) if self.penalised else 1 + int(np.argmin(errors))
         return Trial(width, float(errors[count - 1]), self.scene.given[pivots.chosen[:count]])
 
     def around(self, centres: Array, width: float) -> Trial:
         """With given centres, in lengths. If they are nearly dependent the error is infinite."""
-        points = self.scene.points / (self.process.lengths * width)
+        points = self.scene.over(self.process.lengths * width)
         try:
             upper = np.linalg.cholesky(kernel(centres / width, centres / width)).T
         except np.linalg.LinAlgError:
@@ -62,6 +57,12 @@ class Trials:
             return Trial(width, np.inf, centres)
         features = whitener.T @ kernel(centres / width, points)
         return Trial(width, float(self._errors(features)[-1]), centres)
+
+    @property
+    def _most_centres(self) -> int:
+        """A fit costs their cube. Without ridge, it must also stay well short of interpolating."""
+        share = max(2 * self.rows // 3, 1)
+        return min(max(share, 512), _MOST_CENTRES) if self.penalised else min(share, 256)
 
     def _loss(self, pivots: Pivots) -> float:
         """The share of the squared error that comes of having no more centres.
