@@ -1,20 +1,16 @@
-"""Whole commands, against a bare script that opens the same MLflow store and logs one metric.
+"""Whole commands, against a bare script that opens the same MLflow store and logs one metric."""
 
-python -m benchmarks.startup [--repeats N]
-"""
-
-import argparse
 import compileall
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import pipeline
+from benchmarks.harness import print_table, side_by_side
 
 BARE = """
 import mlflow
@@ -22,6 +18,7 @@ mlflow.set_tracking_uri("sqlite:///mlflow.db")
 with mlflow.start_run():
     mlflow.log_metric("rmse", 1.0)
 """
+SWEEP = "-m solver=glob(*) basis=glob(*)"
 
 
 @dataclass(frozen=True)
@@ -39,43 +36,35 @@ COMMANDS = (
         "Default fit, untracked, no report", "tracking.enabled=false report.enabled=false", 0.5
     ),
     Command("RBF fit, tracked, with report and model", "solver=svd basis=rbf", 1.3),
-    Command("Sweep of 24 small fits", "-m solver=glob(*) basis=glob(*)", 6.0),
+    Command("Every solver with every basis: 24 fits of sine", f"{SWEEP} dataset=sine", 6.0),
+    Command("The same 24 fits of co2", SWEEP, 6.0),
 )
 
 
-def seconds(arguments: list[str], folder: str, status: int = 0) -> float:
+def run_python(folder: str, arguments: list[str], status: int = 0) -> None:
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_TRACKING_URI": ""}
-    start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True
     )
     if done.returncode != status:
         sys.exit(f"{' '.join(arguments)} exited with {done.returncode}:\n{done.stderr}")
-    return time.perf_counter() - start
 
 
-def main(repeats: int = 3) -> None:
+def main() -> None:
     compileall.compile_dir(Path(pipeline.__file__).parent, quiet=1)
-    bare: list[float] = []
-    ours: dict[Command, list[float]] = {command: [] for command in COMMANDS}
     with TemporaryDirectory() as folder:
-        seconds(["-m", "pipeline"], folder)  # creates the store, and warms the caches
-        # In turns, so that a change in the machine's load falls on both sides.
-        for _ in range(repeats):
-            bare.append(seconds(["-c", BARE], folder))
-            for command, times in ours.items():
-                arguments = ["-m", "pipeline", *command.words.split()]
-                times.append(seconds(arguments, folder, command.status))
+        python = partial(run_python, folder)
+        python(["-m", "pipeline"])  # Creates the store, and warms the caches.
+        ours = {
+            each.title: partial(python, ["-m", "pipeline", *each.words.split()], each.status)
+            for each in COMMANDS
+        }
+        timings = side_by_side({"bare": partial(python, ["-c", BARE]), **ours})
 
-    print(f"{'Command':<42}{'Seconds':>8}{'Ratio':>8}{'At most':>9}")
-    print(f"{'Bare MLflow script':<42}{median(bare):>8.2f}")
-    for command, times in ours.items():
-        ratio = median(times) / median(bare)
-        row = f"{command.title:<42}{median(times):>8.2f}{ratio:>7.2f}×{command.at_most:>8.1f}×"
-        print(row + ("  missed" if ratio > command.at_most else ""))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
-    main(parser.parse_args().repeats)
+    bare = timings["bare"].seconds
+    rows = [["The bare MLflow script", f"{bare:.2f}", "", ""]]
+    for command in COMMANDS:
+        seconds = timings[command.title].seconds
+        goal = f"{command.at_most:g}×" + " missed" * (seconds / bare > command.at_most)
+        rows.append([command.title, f"{seconds:.2f}", f"{seconds / bare:.2f}×", goal])
+    print_table(["Command", "Seconds", "Of the bare script", "At most"], rows)

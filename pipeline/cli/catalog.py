@@ -3,12 +3,15 @@
 `@hydra.main` is not used: it fails on Python 3.14, and owns the exit status and the messages.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import setup_globals
@@ -39,6 +42,7 @@ class Catalog:
             # First, or a user's file with a built-in name would be ignored without a word.
             search_path.prepend("user", f"file://{user_folder.absolute()}")
         self.loader = ConfigLoaderImpl(search_path)
+        self._files = self.loader.repository
         self.parser = OverridesParser.create(self.loader)
         self.groups = sorted(folder.name for folder in CONF.iterdir() if folder.is_dir())
 
@@ -46,36 +50,47 @@ class Catalog:
         """The defaults, with one option chosen from each of these groups."""
         for group, option in choices.items():
             self._require_option(group, option)
-        config = _plain(self._load_choices(choices))
+        config, _ = self._merge(choices)
         if "experiment" in choices and len(choices) > 1:
             # What a preset says about its own basis or solver does not apply to another.
-            preset = self._load_choices({"experiment": choices["experiment"]}).hydra.runtime.choices
+            _, preset = self._merge({"experiment": choices["experiment"]})
             others = {group: option for group, option in choices.items() if group != "experiment"}
-            unpreset = _plain(self._load_choices(others))
+            unpreset, _ = self._merge(others)
             config |= {group: unpreset[group] for group in others if others[group] != preset[group]}
         return config
 
     def load(self, overrides: Sequence[str]) -> DictConfig:
-        try:
+        """The defaults together with Hydra's own settings, which a launcher needs."""
+        with _as_refusals():
             return self.loader.load_configuration("config", list(overrides), RunMode.RUN)
-        except (HydraException, YAMLError) as error:
-            cause = str(error) or str(error.__cause__)
-            raise InputError(cause.partition("\n\n")[0].strip()) from None
 
     def owners(self, group: str) -> dict[str, list[str]]:
         """For each setting in a group's files, the options that have it."""
         owners: dict[str, list[str]] = {}
-        for option in self.loader.get_group_options(group):
-            file = self.loader.repository.load_config(f"{group}/{option}")
+        for option in self._files.get_group_options(group):
+            file = self._files.load_config(f"{group}/{option}")
             for setting in file.config if file else ():
                 owners.setdefault(f"{group}.{setting!s}", []).append(f"{group}={option}")
         return owners
 
-    def _load_choices(self, choices: Mapping[str, str]) -> DictConfig:
-        return self.load([f"{group}='{option}'" for group, option in choices.items()])
+    def _merge(self, choices: Mapping[str, str]) -> tuple[Config, dict[str, str | None]]:
+        """The config, and the option in force in each group.
+
+        Hydra's own settings are left out: they would take most of the time, for every job.
+        """
+        words = [f"{group}='{option}'" for group, option in choices.items()]
+        # A cache for this merge alone, which writes into the files that it has loaded.
+        files = CachingConfigRepository(self._files)
+        with _as_refusals():
+            overrides = self.parser.parse_overrides(words)
+            listed = create_defaults_list(
+                files, "config", overrides, prepend_hydra=False, skip_missing=False
+            )
+            config = self.loader._compose_config_from_defaults_list(listed.defaults, files)
+        return _plain(config), listed.overrides.known_choices
 
     def _require_option(self, group: str, option: str) -> None:
-        options = self.loader.get_group_options(group)
+        options = self._files.get_group_options(group)
         if group == "dataset" and option not in options and Path(option).name != Path(option).stem:
             raise InputError(f"dataset= names a bundled dataset. For a file: dataset.path={option}")
         require_one_of(group, option, options)
@@ -91,6 +106,15 @@ def read_saved(run: Path) -> Config:
     if not isinstance(saved, DictConfig) or "dataset" not in saved:
         raise InputError(f"Cannot repeat {file}: it is not the config.yaml of a run.")
     return _plain(saved)
+
+
+@contextmanager
+def _as_refusals() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, YAMLError) as error:
+        cause = str(error) or str(error.__cause__)
+        raise InputError(cause.partition("\n\n")[0].strip()) from None
 
 
 def _plain(config: DictConfig) -> Config:

@@ -11,7 +11,7 @@ from pipeline.cli.settings import Settings
 from pipeline.errors import InputError
 from pipeline.tables.dataset import redacted
 from pipeline.tracking.folder import OUTPUTS, finished_runs, fresh_name
-from pipeline.tracking.location import TrackingError, display, is_server, resolve_uri
+from pipeline.tracking.location import display, is_server, resolve_uri
 
 UI_PORT = 5000
 MODEL_PORT = 5001
@@ -80,7 +80,7 @@ def compare(job: Job) -> None:
 
 def ui(job: Job) -> None:
     from pipeline.tracking.leaderboard import save_views
-    from pipeline.tracking.servers import running_ui
+    from pipeline.tracking.servers import listen, ui_server
     from pipeline.tracking.store import connect
 
     settings = job.settings
@@ -96,11 +96,11 @@ def ui(job: Job) -> None:
         show_links(redacted(uri).rstrip("/"))
         return
     host, port = settings.server.host, settings.server.port or UI_PORT
-    console.tell(f"Starting MLflow's UI on {display(uri)}. Ctrl-C stops it.")
-    with running_ui(uri, host, port) as server:
+    with listen(host, port) as socket:
+        answer_requests = ui_server(uri, socket)
+        console.tell(f"MLflow's UI is running on {display(uri)}. Ctrl-C stops it.")
         show_links(f"http://{host}:{port}")
-        if server.wait():
-            raise TrackingError("MLflow's UI stopped.")
+        answer_requests()
 
 
 def serve(job: Job) -> None:
@@ -108,9 +108,9 @@ def serve(job: Job) -> None:
 
     host, port = job.settings.server.host, job.settings.server.port or MODEL_PORT
     with model_folder(job.settings) as folder, listen(host, port) as socket:
-        server = model_server(folder)
+        answer_requests = model_server(folder, socket)
         console.show(f"POST rows to http://{host}:{port}/invocations")
-        server.run([socket])
+        answer_requests()
 
 
 def log(job: Job) -> None:

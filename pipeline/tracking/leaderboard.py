@@ -16,13 +16,15 @@ MOST_LINKS = 8
 
 # In pixels. A cell that is too narrow cuts the exponent off a number such as 1.2e-16.
 _COLUMN_WIDTHS = {
+    "attributes.`Run Name`": 270,
+    "runDateAndNestInfo": 140,
     "params.`basis`": 100,
     "params.`solver`": 80,
     "metrics.`loo_rmse`": 175,
     "metrics.`test_rmse`": 175,
-    "metrics.`log10_condition`": 130,
-    "metrics.`orthogonality`": 195,
     "metrics.`trusted_digits`": 130,
+    "metrics.`log10_condition`": 140,
+    "metrics.`orthogonality`": 195,
 }
 
 
@@ -40,9 +42,9 @@ def _save_view(store: Store, run: Run) -> str:
     group, experiment_id = run.data.tags[GROUP_TAG], run.info.experiment_id
     view = {
         "searchFilter": f"tags.`{GROUP_TAG}` = '{group}' AND attributes.status = 'FINISHED'",
-        "selectedColumns": list(_COLUMN_WIDTHS),
+        "selectedColumns": [key for key in _COLUMN_WIDTHS if key.startswith(("params", "metrics"))],
         "columnOrder": list(_COLUMN_WIDTHS),
-        "columnWidths": _COLUMN_WIDTHS | {"attributes.`Run Name`": 300},
+        "columnWidths": _COLUMN_WIDTHS,
         "orderByKey": "metrics.`loo_rmse`",
         "orderByAsc": True,
     }

@@ -83,7 +83,10 @@ class Record:
                 tags=heading.tags | _group_tags(fit, heading, digest),
             ),
             finished=time.time(),
-            metrics=finite({**fit.metrics, **_weight_metrics(fit), **(extra or {})}),
+            # MLflow's compare page starts by plotting whichever metric comes first.
+            metrics=finite(
+                {"loo_rmse": None, **fit.metrics, **_weight_metrics(fit), **(extra or {})}
+            ),
             series=_series(fit),
             dataset={"name": fit.table.label, "digest": digest, "uri": fit.table.origin},
         )
@@ -149,6 +152,7 @@ def _weight_metrics(fit: Fit) -> dict[str, float | None]:
 def _series(fit: Fit) -> dict[str, list[tuple[int, float]]]:
     spectrum = [float(value) for value in fit.singular_values]
     series = {
+        "weights": _points(fit.weights["weight"].to_list()),
         "singular_value": _points(spectrum),
         "log10_singular_value": _points([math.log10(s) if s > 0 else None for s in spectrum]),
     }

@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import replace
+from getpass import getuser
 from importlib.metadata import version
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def log_folder(uri: str, folder: Path, experiment: str | None = None) -> Receipt
 
 def start(uri: str, heading: Heading) -> Receipt:
     tags = {"mlflow.source.name": "orthofit", "orthofit.version": version("orthofit")}
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        tags["mlflow.user"] = getuser()
     with connect(uri, create=True) as store:
         experiment = store.ensure_experiment(heading.experiment)
         run = store.client.create_run(

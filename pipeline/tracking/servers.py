@@ -1,61 +1,64 @@
-"""MLflow's own servers: the UI, and one for a model."""
+"""MLflow's own servers, run in this process: the UI, and one for a model."""
 
+import logging
 import os
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import uvicorn
-from mlflow import pyfunc
-from mlflow.pyfunc import scoring_server
+from socket import create_server, socket
 
 from pipeline.errors import InputError
-from pipeline.tracking.location import TrackingError
+
+Serve = Callable[[], None]
+"""Answers requests until it is interrupted."""
+
+# Otherwise an assistant covers a quarter of the page, and each link leads back to the GenAI menu.
+_FIRST_VISIT = """<script>
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] ??= "true";
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
+</script>"""
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket:
     try:
-        return socket.create_server((host, port))
+        return create_server((host, port))
     except (OSError, OverflowError) as error:
         raise InputError(
             f"Cannot listen on {host}:{port} ({error}). Set another server.port."
         ) from None
 
 
-@contextmanager
-def running_ui(uri: str, host: str, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """Enter once the UI takes connections; stop it on the way out."""
-    listen(host, port).close()
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", host, "--port", str(port)]
-    # MLflow's defaults start 16 processes and take 3.7 GB. This takes two, and a seventh of that.
-    command += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
-    settings = {
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "PYTHONWARNINGS": "ignore",
-        # Not an argument, where other users of the machine could read its password.
-        "MLFLOW_BACKEND_STORE_URI": uri,
-    }
-    server = subprocess.Popen(command, env=os.environ | settings, stdout=sys.stderr)
-    try:
-        while not _accepts(host, port):
-            if server.poll() is not None:
-                raise TrackingError("MLflow's UI stopped while it was starting.")
-            time.sleep(0.1)
-        yield server
-    finally:
-        server.terminate()
-        server.wait()
+def ui_server(uri: str, listening: socket) -> Serve:
+    """The app that `mlflow server` gives to gunicorn.
+
+    That command starts 16 processes and takes 3.7 GB, for job runners and for an assistant that
+    can run shell commands. Looking at runs needs neither.
+    """
+    # How that command configures its workers. The app checks Host and Origin only if told a store.
+    os.environ["_MLFLOW_SERVER_FILE_STORE"] = os.environ["_MLFLOW_SERVER_REGISTRY_STORE"] = uri
+    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = "mlruns"
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    # A line for each request, and an error for each artifact, although it is then shown.
+    for chatty in ("werkzeug", "mlflow.server"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="mlflow")
+
+    from flask import request
+    from mlflow.server import app
+    from werkzeug.serving import make_server
+
+    front = Path(str(app.static_folder), "index.html").read_text(encoding="utf-8")
+    front = front.replace("<head>", f"<head>{_FIRST_VISIT}")
+    app.before_request(lambda: front if request.path == "/" else None)
+    host, port = listening.getsockname()
+    return make_server(host, port, app, threaded=True, fd=listening.fileno()).serve_forever
 
 
-def model_server(folder: Path) -> uvicorn.Server:
+def model_server(folder: Path, listening: socket) -> Serve:
+    import uvicorn
+    from mlflow import pyfunc
+    from mlflow.pyfunc import scoring_server
+
     app = scoring_server.init(pyfunc.load_model(str(folder), suppress_warnings=True))
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-
-
-def _accepts(host: str, port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((host, port)) == 0
+    return partial(uvicorn.Server(uvicorn.Config(app, log_level="warning")).run, [listening])

@@ -34,6 +34,7 @@ _CLIENT_DEFAULTS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
+_NOT_GENERATIVE = {"mlflow.experimentKind": "custom_model_development"}
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 _DATABASE_LOG = logging.getLogger("mlflow.store.db.utils")
 
@@ -54,7 +55,8 @@ class Store:
         file = sqlite_file(self.uri)
         location = file.with_name("mlruns").as_uri() if file else None
         try:
-            return self.client.get_experiment(self.client.create_experiment(free_name, location))
+            created = self.client.create_experiment(free_name, location, _NOT_GENERATIVE)
+            return self.client.get_experiment(created)
         except MlflowException:
             created_meanwhile = self.find_experiment(name)
             if created_meanwhile is None:

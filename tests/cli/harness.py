@@ -1,6 +1,7 @@
 """Ways to run the command line, and to look at what it left behind."""
 
 import io
+import shlex
 import socket
 import subprocess
 import sys
@@ -64,6 +65,13 @@ def finished(process):
 def in_new_process(*words, **options):
     with started(*words, **options) as process:
         return finished(process)
+
+
+def words_of_make(*arguments):
+    """What a target of the Makefile passes to orthofit."""
+    command = ["make", "--dry-run", "--silent", "--directory", CHECKOUT, *arguments]
+    recipe = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return shlex.split(recipe.rpartition(" -m pipeline ")[2])
 
 
 def wait_until(condition):

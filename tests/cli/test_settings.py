@@ -104,7 +104,10 @@ def test_checks_need_no_plus():
         ("+tracking.url=x", "Did you mean 'tracking.uri'?"),
         ("basis=terms basis.terms=[{", "Cannot read"),
         ("basis._target_=nowhere.Basis", "Cannot import"),
-        ("-m seed=range(2000)", "2,000 jobs"),
+        ("-m seed=range(50) select.folds=range(2,42)", "2,000 jobs"),
+        ("tracking.uri=mlruns", "ends in .db"),
+        ("output=/dev/null/run", "Cannot create"),
+        ("task=compare output=table.csv", ".html"),
         ("-m task=predict,fit", "Only task=fit"),
         ("hydra/launcher=joblib", "Add -m"),
         ("--repeat nowhere", "Cannot repeat"),
@@ -118,6 +121,12 @@ def test_a_refused_setting_says_what_to_do_and_leaves_nothing(words, advice):
 def test_an_option_of_one_solver_is_passed_over_for_the_others():
     jobs = jobs_of("solver=qr,ridge", "solver.alpha=1,2")
     assert [job.solver.get("alpha") for job in jobs] == [None, 1, 2]
+
+
+def test_a_range_is_a_list_of_candidates_or_else_a_sweep():
+    words = "basis=polynomial", "basis.degree=range(1,4)"
+    assert settings_of(*words).basis["degree"] == [1, 2, 3]
+    assert [job.basis["degree"] for job in jobs_of(*words)] == [1, 2, 3]
 
 
 def test_a_sweep_splits_paths_but_not_a_separator():
@@ -134,6 +143,11 @@ def test_a_presets_basis_gives_way_to_another():
     assert replaced.basis == settings_of("basis=rbf").basis
 
 
+def test_one_jobs_preset_does_not_reach_the_next():
+    held_out, whole = jobs_of("experiment=co2_forecast,smooth")
+    assert (held_out.split["test"], whole.split["test"]) == (0.2, 0)
+
+
 def test_a_users_file_wins_over_a_built_in_one():
     Path("mine/solver").mkdir(parents=True)
     Path("mine/solver/svd.yaml").write_text("_target_: pipeline.core.solvers.Svd\ntextbook: true\n")
@@ -144,7 +158,7 @@ def test_a_users_file_wins_over_a_built_in_one():
 def test_each_file_lists_its_classs_settings_and_defaults(group, option):
     section = getattr(settings_of(f"{group}={option}"), group)
     kind = resolve_name(section["_target_"])
-    fields = {field.name for field in dataclasses.fields(kind) if field.init} - {"frame"}
+    fields = {field.name for field in dataclasses.fields(kind) if field.init and field.repr}
     assert set(section) == fields | {"_target_"}
     if group != "dataset":
         assert settings_of(f"{group}={option}").build(group) == kind()

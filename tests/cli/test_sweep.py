@@ -1,10 +1,18 @@
 from pathlib import Path
 
-from tests.cli.harness import NO_REPORT, UNTRACKED, logged_runs, orthofit, refusal, run_folders
+from tests.cli.harness import (
+    NO_REPORT,
+    UNTRACKED,
+    logged_runs,
+    orthofit,
+    refusal,
+    run_folders,
+    words_of_make,
+)
 
 
-def test_every_solver_goes_with_every_basis():
-    result = orthofit("-m", "solver=glob(*)", "basis=glob(*)", *UNTRACKED)
+def test_make_sweep_fits_every_solver_with_every_basis():
+    result = orthofit(*words_of_make("sweep"), *UNTRACKED)
     assert len(run_folders()) >= 24
     assert result.out.count("ridge") >= 6
 
@@ -42,6 +50,8 @@ def test_compare_ranks_together_only_the_same_data_target_and_split(store, sales
     assert "<svg" in Path("all.html").read_text(encoding="utf-8")
     assert "nothing is overwritten" in refusal("task=compare", "output=all.html")
     assert "Did you mean 'sales'?" in refusal("task=compare", "tracking.experiment=sale")
+
+    assert "-sweep-" in refusal("task=compare", "compare.sweep=other")
 
     of_sweep = orthofit("task=compare", "compare.sweep=latest", "tracking.enabled=false").out
     assert "sales: price" in of_sweep

@@ -2,18 +2,21 @@
 
 import os
 import resource
+import select
 import shlex
 import signal
 import socket
 from contextlib import ExitStack
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from pipeline.engines.local import usable_cores
 from tests.cli.harness import (
     CHECKOUT,
     NO_REPORT,
+    UNTRACKED,
     finished,
     free_port,
     in_new_process,
@@ -23,15 +26,19 @@ from tests.cli.harness import (
     run_folders,
     started,
     wait_until,
+    words_of_make,
 )
 
 STALLING = "engine._target_=tests.tracking.stalling.Stalling"
-PARALLEL = "-m", "solver=qr,svd", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
 
 
 @pytest.fixture(autouse=True)
 def importable_tests(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
+
+
+def two_jobs_at_once():
+    return words_of_make("sweep", "JOBS=2", "ARGS=solver=qr,svd basis=linear")
 
 
 def statuses():
@@ -74,7 +81,7 @@ def test_a_signal_ends_the_run_as_killed(store, number, status):
 
 
 def test_a_parallel_sweep_logs_every_run(store):
-    result = in_new_process(*PARALLEL, NO_REPORT)
+    result = in_new_process(*two_jobs_at_once(), NO_REPORT)
     assert result.status == 0, result.err
     assert statuses() == ["FINISHED"] * 2
     assert "solver=qr" in result.out
@@ -83,7 +90,7 @@ def test_a_parallel_sweep_logs_every_run(store):
 
 def test_a_parallel_sweep_shares_the_cores_and_can_be_stopped(store, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    with started(*PARALLEL, STALLING) as process:
+    with started(*two_jobs_at_once(), STALLING) as process:
         wait_until(lambda: len(list(Path().glob("stalled-*"))) == 2 == len(statuses()))
         process.terminate()
         assert finished(process).status == 143
@@ -93,8 +100,7 @@ def test_a_parallel_sweep_shares_the_cores_and_can_be_stopped(store, monkeypatch
 
 def test_a_fit_is_kept_when_the_server_is_down_and_logged_later(store):
     uri = f"http://me:hunter2@127.0.0.1:{free_port()}"
-    result = in_new_process(f"tracking.uri={uri}", "output=run", NO_REPORT)
-    assert result.status == 1
+    result = orthofit(f"tracking.uri={uri}", "output=run", NO_REPORT, status=1)
     assert "does not answer" in result.err
     assert "Traceback" not in result.err
     saved = "".join(file.read_text("latin-1") for file in Path("run").glob("*.*"))
@@ -106,7 +112,21 @@ def test_a_fit_is_kept_when_the_server_is_down_and_logged_later(store):
     assert statuses() == ["FINISHED"]
 
 
-def test_a_server_that_never_answers_is_reported_while_the_fit_runs():
+def test_a_sweep_waits_once_for_a_silent_server_and_is_logged_with_one_command(store):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}"
+        result = orthofit("-m", "dataset=sine", "seed=0,1,2", uri, NO_REPORT, status=1)
+        silent.accept()[0].close()
+        assert not select.select([silent], [], [], 0)[0]
+    assert "3 of 3 fits were not logged" in result.err
+
+    _, *words, _ = shlex.split(result.err.splitlines()[-1])
+    assert orthofit(*words).out == orthofit(*words).out
+    assert statuses() == ["FINISHED"] * 3
+
+
+def test_a_server_that_never_answers_is_reported_while_the_fit_runs(monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
         with started(f"tracking.uri={uri}", STALLING) as process:
@@ -128,3 +148,23 @@ def test_a_full_disk_is_reported_briefly(store, largest_file, kept):
     assert len(list(Path("outputs").iterdir())) == len(run_folders()) == kept
     assert ("task=log" in result.err) == bool(kept)
     assert "FINISHED" not in statuses()
+
+
+@pytest.mark.parametrize(
+    ("words", "size"),
+    [
+        ("dataset=wide basis=polynomial basis.degree=30", "GB"),
+        ("dataset.path=ids.csv dataset.target=y dataset.features=id", "levels"),
+        ("basis=polynomial basis.degree=range(1,1000000000000)", "over 1,000 values"),
+    ],
+)
+def test_a_request_that_cannot_fit_is_refused_before_it_allocates(words, size):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+
+    pl.select(y=pl.int_range(100_000)).with_columns(id=pl.format("n{}", "y")).write_csv("ids.csv")
+    # Each thread's stack and buffers count too, and a large machine would start many.
+    few_threads = os.environ | {"OMP_NUM_THREADS": "2", "POLARS_MAX_THREADS": "2"}
+    result = in_new_process(*words.split(), *UNTRACKED, preexec_fn=limit, env=few_threads)
+    assert result.status == 2, result.err
+    assert size in result.err

@@ -64,8 +64,10 @@ def test_the_signature_is_true_and_nothing_is_pickled_or_sought_in_an_index(sale
 
 def test_the_server_gives_the_fits_predictions_and_explains_refusals(sales):
     orthofit(*sales, "basis=spline", "output=run", *UNTRACKED)
-    with started("task=serve", f"server.port={free_port()}") as server:
-        url = server.stdout.readline().split()[-1]
+    with started("task=serve", "model=run", f"server.port={free_port()}") as server:
+        announcement = server.stdout.readline()
+        assert announcement, server.stderr.read()
+        url = announcement.split()[-1]
         assert url.startswith("http://127.0.0.1:")
         rows = pl.read_csv("sales.csv").drop("price").to_dicts()
         answer = requests.post(url, json={"dataframe_records": rows}, timeout=120)

@@ -78,13 +78,16 @@ def test_keys_stay_distinct():
     assert legal_keys(["x^2", "x_2", "X_2", ""]) == ["x_2", "x_2 -2", "X_2 -3", "_"]
 
 
-def test_a_long_spectrum_is_thinned_and_many_weights_are_left_to_the_file(store):
+def test_a_long_spectrum_and_many_weights_are_thinned_series(store):
     rbf = pipeline.Rbf(centers=250, width=1e-3)
     fit = pipeline.fit(pl.DataFrame({"x": range(400), "y": range(400)}), target="y", basis=rbf)
     run_id = pipeline.log(fit, report=False)
     steps = sorted(point.step for point in client().get_metric_history(run_id, "singular_value"))
     assert (len(steps), steps[0], steps[-1]) == (MOST_SERIES_POINTS, 1, len(fit.singular_values))
     assert not any(key.startswith("weight.") for key in client().get_run(run_id).data.metrics)
+    series = client().get_metric_history(run_id, "weights")
+    assert len(series) == MOST_SERIES_POINTS
+    assert all(point.value == fit.weights["weight"][point.step - 1] for point in series)
 
 
 def test_a_deleted_experiment_gets_a_successor(store):
