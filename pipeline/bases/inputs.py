@@ -9,6 +9,9 @@ import numpy as np
 from pipeline.core.arrays import Array, column_norms
 from pipeline.errors import InputError, did_you_mean
 
+_MOST_TARGETS = 16
+"""Evenly spaced ones stand for the rest, which bounds the cost of a search."""
+
 
 @dataclass(frozen=True)
 class Input:
@@ -48,6 +51,7 @@ class Sample:
         varied = self.targets[:, np.ptp(self.targets, axis=0) > 0]
         if not varied.size:
             return np.zeros((len(varied), 1))
+        varied = varied[:, :: -(-varied.shape[1] // _MOST_TARGETS)]
         varied = (varied - self.weights @ varied / self.weights.sum()) / np.ptp(varied, axis=0)
         whitened = varied * self.whitening()
         return whitened / column_norms(whitened)

@@ -39,17 +39,19 @@ def likeliest_process(
     extent = float(nonzero(row_squares(scene.points).mean())) ** 0.5
     shortest, longest = extent * np.array(_LENGTHS)
     finest = np.clip(spacing(scene.points), shortest, extent)
-    if width:
-        shortest = longest = finest = np.clip(width, shortest, 1e6)
+    # Detail at several scales gives the likelihood a peak for each, so look along all of them.
+    scales = extent / 3.0 ** np.arange(1 + int(np.log(extent / finest) / np.log(3)))
+    shortest = max(shortest, finest / 8)
+    if width:  # Beyond these limits the kernel no longer changes, and its exponents lose digits.
+        shortest = longest = np.clip(width, extent * _LENGTHS[0], 1e6)
+        scales = scales[:1]
 
     def logs(length: float, line_variance: float, noise: float) -> Array:
         return np.log([*[length] * count, line_variance, noise])
 
     least_noise, most_noise = np.clip(np.divide(alphas, scene.mean_weight), *_NOISE)
-    low = logs(max(shortest, finest / 8), _LINES[0], least_noise)
+    low = logs(shortest, _LINES[0], least_noise)
     high = logs(longest, _LINES[1], most_noise)
-    # Detail at several scales gives the likelihood a peak for each, so look along all of them.
-    scales = extent / 3.0 ** np.arange(1 if width else 1 + int(np.log(extent / finest) / np.log(3)))
     starts = [np.clip(logs(length, 1.0, _FIRST_NOISE), low, high) for length in scales]
     loss_at = partial(_Likelihood, scene, scene.lines @ scene.lines.T)
     start = min(starts, key=lambda each: loss_at(each).value) if len(starts) > 1 else starts[0]
@@ -69,10 +71,8 @@ class _Likelihood:
         self.bumps = kernel(self.points, self.points) * constant
         self.lines = np.exp(logs[-2]) * line_kernel
         covariance = self.bumps + constant + self.lines
-        rounding = (
-            rows * EPS * (covariance.diagonal() + row_squares(self.points) * constant.diagonal())
-        )
-        covariance.flat[:: rows + 1] += self.noise + rounding
+        sizes = covariance.diagonal() + row_squares(self.points) * constant.diagonal()
+        covariance.flat[:: rows + 1] += self.noise + rows * EPS * sizes  # Above the rounding.
         # Bordered by the targets, the Cholesky factor R comes with R⁻ᵀy beside it.
         corner = 1e30 * np.eye(scene.targets.shape[1])
         bordered = np.block([[covariance, scene.targets], [scene.targets.T, corner]])

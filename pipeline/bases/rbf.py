@@ -96,28 +96,30 @@ class Rbf(Basis):
     def _searched(self, inputs: Inputs) -> Self:
         taken = inputs.named(self.columns)
         own, isotropic = taken.numbers(), self.scale != "auto" or self.width != "auto"
+        # Extra terms and inputs are safe only if a penalty tames them and the size is ours to set.
         generous = own.penalised and self.centers == "auto"
         trend = generous and len(own) <= _MOST_SLOPES if self.trend == "auto" else self.trend
         linear = inputs.only(each for each in inputs if trend or each.name not in own.names)
-        few = [each for each in taken if 1 < len(each.levels) <= _MOST_LEVELS]
-        seen = own.only([*own, *few]) if generous and not isotropic else own
-        scale = self._scale(seen)
-        search = Search.of(seen, linear, scale, isotropic=isotropic, width=self._width)
-        centers: Any = self.centers
+        if generous and not isotropic:
+            categories = (each for each in taken if 1 < len(each.levels) <= _MOST_LEVELS)
+            own = own.only([*own, *categories])
+        search = Search.of(own, linear, self._scale(own), isotropic=isotropic, width=self._width)
+        return replace(self, trend=trend, **self._found(own, search))
+
+    def _found(self, own: Inputs, search: Search) -> dict[str, Any]:
+        """Values for those of `centers`, `width` and `scale` that are auto."""
+        scale = self._scale(own)
         if self._width:
-            found = gaussians_of(own, search.centres(), scale * self._width)
-            return replace(self, centers=found, trend=trend)
-        if not isotropic:
+            return {"centers": gaussians_of(own, search.centres(), scale * self._width)}
+        if self.scale == "auto":  # The width is then a typical one, in standard deviations.
             scale = search.lengths / np.exp(np.log(search.lengths / scale).mean())
-        if centers == "auto":
+        found: dict[str, Any] = {"scale": tuple(scale[: len(own.numbers())])}
+        if self.centers == "auto":
             widths, centres = search.widths_and_centres()
-            centers = gaussians_of(seen, centres, widths)
+            found["centers"] = gaussians_of(own, centres, widths)
         else:
             widths = search.widths_around(self._centres(own, scale))
-        width = float(widths[0] / scale[0])
-        return replace(
-            self, centers=centers, width=width, scale=tuple(scale[: len(own)]), trend=trend
-        )
+        return found | {"width": float(widths[0] / scale[0])}
 
     @cached_property
     def _points(self) -> Array | None:

@@ -10,9 +10,6 @@ from pipeline.bases.process import Process
 from pipeline.bases.scene import Scene
 from pipeline.core.arrays import EPS, Array, Staircase, invert_triangle, nonzero, row_squares
 
-_FLOOR = {True: 1e-5, False: 1e-4}
-"""The least share of a Gaussian that the earlier ones must leave unexplained, with ridge and
-without. It bounds the condition number, and so keeps the weights' digits."""
 _MOST_CENTRES = 1536
 _BEARABLE_LOSS = 5e-4
 
@@ -37,7 +34,7 @@ class Trials:
     def grown(self, width: float) -> Trial:
         """With all the centres that matter or, without ridge, as many of them as do best."""
         points = self.scene.over(self.process.lengths * width)
-        pivots = Pivots(points, self._most_centres, _FLOOR[self.penalised])
+        pivots = Pivots(points, self._most_centres, self._floor)
         while pivots.add_batch() and self._loss(pivots) > _BEARABLE_LOSS:
             pass
         errors = self._errors(pivots.features)
@@ -53,10 +50,19 @@ class Trials:
             return Trial(width, np.inf, centres)
         whitener = invert_triangle(upper)
         # Row i gives (K⁻¹)ᵢᵢ. All the others leave far less of a Gaussian than the earlier ones do.
-        if 1 / row_squares(whitener).max() < _FLOOR[self.penalised] / 100:
+        if 1 / row_squares(whitener).max() < self._floor / 30:
             return Trial(width, np.inf, centres)
         features = whitener.T @ kernel(centres / width, points)
         return Trial(width, float(self._errors(features)[-1]), centres)
+
+    @property
+    def _floor(self) -> float:
+        """The least share of a Gaussian that the earlier ones must leave unexplained.
+
+        It bounds the condition number, and so keeps the weights' digits. Ridge helps with that
+        until many rows outweigh it.
+        """
+        return float(np.clip(1e-8 * self.rows, 1e-5, 1e-4)) if self.penalised else 1e-4
 
     @property
     def _most_centres(self) -> int:
