@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -48,12 +48,19 @@ class Local(Engine):
                     pool.submit(work, part) for part in islice(waiting, 2 * threads)
                 )
                 while running:
-                    result = running.popleft().result()
+                    result = _awaited(running.popleft())
                     running.extend(pool.submit(work, part) for part in islice(waiting, 1))
                     yield result
             finally:
                 over.set()
                 pool.shutdown(cancel_futures=True)
+
+
+def _awaited(future: Future[ResultT]) -> ResultT:
+    """Once polars is imported, Ctrl-C no longer ends a wait that has no time limit."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 def usable_cores() -> int:
