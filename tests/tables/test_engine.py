@@ -43,9 +43,18 @@ def test_a_failure_stops_the_parts_that_are_running():
     assert not finished
 
 
+def test_summaries_merge_in_a_tree():
+    tree = Local().reduce(lambda part: part.rows, lambda *pair: pair, PARTS[:7], "Pass")
+    assert tree == (((0, 1), (2, 3)), ((4, 5), 6))
+
+
 def test_the_limit_on_blas_threads_does_not_outlast_a_pass():
     before = threadpool_info()
     assert list(Local(threads=2).map(lambda part: part.rows, PARTS, "Pass")) == list(range(8))
+    assert threadpool_info() == before
+    with pytest.raises(ZeroDivisionError) as failure:
+        Local(threads=2).reduce(lambda part: 0, divmod, PARTS, "Pass")
+    assert failure.traceback
     assert threadpool_info() == before
 
 
