@@ -26,6 +26,8 @@ sweep: compiled ## Fit every solver with every basis; JOBS=2 runs two at a time
 ui: compiled ## Open the runs in MLflow's UI, on a leaderboard
 	$(ORTHOFIT) task=ui $(ARGS)
 
+# The workers fill the cores already, and BLAS threads would spin while they wait for one another.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/.dev compiled ## Run the tests
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 

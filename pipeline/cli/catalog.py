@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
@@ -43,6 +44,7 @@ class Catalog:
             search_path.prepend("user", f"file://{user_folder.absolute()}")
         self.loader = ConfigLoaderImpl(search_path)
         self._files = self.loader.repository
+        self._merged: dict[tuple[str, ...], tuple[Config, dict[str, str | None]]] = {}
         self.parser = OverridesParser.create(self.loader)
         self.groups = sorted(folder.name for folder in CONF.iterdir() if folder.is_dir())
 
@@ -74,11 +76,14 @@ class Catalog:
         return owners
 
     def _merge(self, choices: Mapping[str, str]) -> tuple[Config, dict[str, str | None]]:
-        """The config, and the option in force in each group.
+        """The config, and the option in force in each group."""
+        words = tuple(f"{group}='{option}'" for group, option in choices.items())
+        if words not in self._merged:
+            self._merged[words] = self._merge_files(list(words))
+        return deepcopy(self._merged[words])
 
-        Hydra's own settings are left out: they would take most of the time, for every job.
-        """
-        words = [f"{group}='{option}'" for group, option in choices.items()]
+    def _merge_files(self, words: list[str]) -> tuple[Config, dict[str, str | None]]:
+        """Hydra's own settings are left out: they would take most of the time."""
         # A cache for this merge alone, which writes into the files that it has loaded.
         files = CachingConfigRepository(self._files)
         with _as_refusals():

@@ -1,5 +1,6 @@
 """The terminal. Results go to standard output; progress and complaints to standard error."""
 
+import os
 import re
 import sys
 import traceback
@@ -20,7 +21,11 @@ _COUNTER = "{desc}: {n_fmt} rows in {elapsed}"
 
 def show(result: str) -> None:
     """Print a result. Any URI in it is the caller's to redact: a link must keep its query."""
-    print(_inert(result), flush=True)
+    try:
+        print(_inert(result), flush=True)
+    except BrokenPipeError:
+        # `orthofit | head` has read enough, which is no reason to lose the fit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell(message: str) -> None:

@@ -106,7 +106,7 @@ class Settings:
         dataset, path = self.dataset, self.dataset.get("path")
         if isinstance(path, str) and "://" not in path:
             dataset = dataset | {"path": str(Path(path).expanduser().absolute())}
-        return replace(self, dataset=dataset, output=None, data_digest=data_digest)
+        return replace(self, dataset=dataset, name=None, output=None, data_digest=data_digest)
 
     def build(self, section: str) -> Any:
         """The object that a section with a `_target_` describes."""

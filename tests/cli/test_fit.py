@@ -12,7 +12,7 @@ import pipeline
 from pipeline import progress
 from pipeline.cli import console
 from pipeline.cli.usage import CONF
-from tests.cli.harness import UNTRACKED, orthofit, refusal, run_folders
+from tests.cli.harness import UNTRACKED, orthofit, refusal, run_folders, started
 
 PRESETS = sorted(file.stem for file in (CONF / "experiment").glob("*.yaml"))
 
@@ -91,6 +91,13 @@ def test_an_interrupted_save_leaves_nothing(monkeypatch):
     monkeypatch.setattr("pipeline.report.page.render", interrupt)
     assert "intercept" in orthofit("tracking.enabled=false", "output=run", status=130).out
     assert not list(Path().iterdir())
+
+
+def test_a_fit_is_saved_when_nobody_reads_its_summary():
+    with started("output=run", *UNTRACKED) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+    assert metrics("run")["rows"] > 0
 
 
 def test_control_characters_do_not_reach_the_terminal():

@@ -158,7 +158,7 @@ def test_a_users_file_wins_over_a_built_in_one():
 def test_each_file_lists_its_classs_settings_and_defaults(group, option):
     section = getattr(settings_of(f"{group}={option}"), group)
     kind = resolve_name(section["_target_"])
-    fields = {field.name for field in dataclasses.fields(kind) if field.init and field.repr}
+    fields = {field.name for field in dataclasses.fields(kind) if field.init} - {"frame"}
     assert set(section) == fields | {"_target_"}
     if group != "dataset":
         assert settings_of(f"{group}={option}").build(group) == kind()

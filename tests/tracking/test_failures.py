@@ -113,6 +113,7 @@ def test_a_fit_is_kept_when_the_server_is_down_and_logged_later(store):
 
 
 def test_a_sweep_waits_once_for_a_silent_server_and_is_logged_with_one_command(store):
+    orthofit("dataset=sine", *UNTRACKED)  # Imports, so that the jobs follow each other closely.
     with socket.create_server(("127.0.0.1", 0)) as silent:
         uri = f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}"
         result = orthofit("-m", "dataset=sine", "seed=0,1,2", uri, NO_REPORT, status=1)
