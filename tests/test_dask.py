@@ -79,6 +79,11 @@ def test_reduce_merges_neighbours_in_a_tree_on_the_workers(engine):
     assert tree == (((0, 1), (2, 3)), ((4, 5), 6))
 
 
+def test_batches_of_parts_merge_in_the_local_engines_tree(engine):
+    arguments = (lambda part: part.rows, lambda *pair: pair, numbered(139), "Pass")
+    assert engine.reduce(*arguments) == pipeline.Local().reduce(*arguments)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_workers_load_what_threads_do(engine, tmp_path, suffix):
     path = tmp_path / f"data.{suffix}"

@@ -1,7 +1,6 @@
 """What an engine does: apply a function to every part of the data."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Protocol, Self, TypeVar
 
@@ -33,7 +32,7 @@ class Engine:
         stage: str,
     ) -> ResultT:
         """Merge the parts' summaries in a fixed order. `merge` is associative and pure."""
-        return reduce(merge, self.map(summarise, parts, stage))
+        return merged_in_tree(self.map(summarise, parts, stage), merge)
 
     def __enter__(self) -> Self:
         return self
@@ -45,3 +44,21 @@ class Engine:
         traceback: TracebackType | None,
     ) -> None:
         return None
+
+
+def merged_in_tree(
+    results: Iterable[ResultT], merge: Callable[[ResultT, ResultT], ResultT]
+) -> ResultT:
+    """Merge neighbours in a binary tree, whose shape depends only on the number of results.
+
+    The rounding in a sum then grows with the logarithm of that number, as does what is held.
+    """
+    subtrees: list[ResultT] = []
+    for count, result in enumerate(results, 1):
+        subtrees.append(result)
+        # As in counting in binary, each trailing zero is a carry: two equal subtrees.
+        for _ in range((count & -count).bit_length() - 1):
+            subtrees[-2:] = [merge(*subtrees[-2:])]
+    while len(subtrees) > 1:
+        subtrees[-2:] = [merge(*subtrees[-2:])]
+    return subtrees[0]

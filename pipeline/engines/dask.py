@@ -10,16 +10,28 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any, Self
 
 from pipeline import progress
-from pipeline.engines.base import Engine, PartT, ResultT
+from pipeline.engines.base import Counted, Engine, PartT, ResultT, merged_in_tree
 from pipeline.engines.local import usable_cores
 from pipeline.errors import InputError
 
 _TASKS_PER_THREAD = 4
+_LEAST_BATCHES_PER_THREAD = 16
+_LARGEST_BATCH = 16
+
+
+@dataclass(frozen=True)
+class _Batch:
+    parts: Sequence[Any]
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
 
 
 @dataclass
@@ -95,24 +107,26 @@ class Dask(Engine):
         parts: Sequence[PartT],
         stage: str,
     ) -> ResultT:
-        """Merge neighbours in a binary tree, whose shape depends only on the number of parts."""
-        with self, closing(self._finished(summarise, parts, stage)) as futures:
+        work = partial(_summarise_batch, summarise, merge)
+        with self, closing(self._finished(work, self._batches(parts), stage)) as futures:
             shared_merge = self._share(merge)
-            subtrees: list[Any] = []
 
-            def join_last_two() -> None:
-                subtrees[-2:] = [self._submit(_call, shared_merge, *subtrees[-2:])]
-
-            for count, future in enumerate(futures, 1):
-                subtrees.append(future)
-                # As in counting in binary, each trailing zero is a carry: two equal subtrees.
-                for _ in range((count & -count).bit_length() - 1):
-                    join_last_two()
-                for failed in (subtree for subtree in subtrees if subtree.status == "error"):
+            def merge_on_a_worker(*pair: Any) -> Any:
+                for failed in (future for future in pair if future.status == "error"):
                     failed.result()
-            while len(subtrees) > 1:
-                join_last_two()
-            return self._result(subtrees[0])
+                return self._submit(_call, shared_merge, *pair)
+
+            return self._result(merged_in_tree(futures, merge_on_a_worker))
+
+    def _batches(self, parts: Sequence[Counted]) -> list[_Batch]:
+        """Fewer tasks for the scheduler. A power of two in each leaves the tree as it was."""
+        size, spare = 1, len(parts) // (_LEAST_BATCHES_PER_THREAD * self._threads())
+        while 2 * size <= min(spare, _LARGEST_BATCH):
+            size *= 2
+        return [_Batch(parts[start : start + size]) for start in range(0, len(parts), size)]
+
+    def _threads(self) -> int:
+        return max(sum(self._connection.client.nthreads().values()), 1)
 
     def _finished(
         self, work: Callable[[PartT], object], parts: Sequence[PartT], stage: str
@@ -120,8 +134,7 @@ class Dask(Engine):
         """Each part's future in order, once it is done. Only a few run ahead."""
         shared_work = self._share(work)
         submitted = (self._submit(_call_on_part, shared_work, _packed(part)) for part in parts)
-        threads = sum(self._connection.client.nthreads().values())
-        running = deque(islice(submitted, _TASKS_PER_THREAD * max(threads, 1)))
+        running = deque(islice(submitted, _TASKS_PER_THREAD * self._threads()))
         with progress.stage(stage, sum(part.rows for part in parts)) as advance:
             for part in parts:
                 self._wait(running[0])
@@ -220,6 +233,10 @@ def _packed(value: object) -> bytes:
     import cloudpickle
 
     return cloudpickle.dumps(value)
+
+
+def _summarise_batch(summarise: Callable, merge: Callable, batch: _Batch) -> Any:
+    return merged_in_tree(map(summarise, batch.parts), merge)
 
 
 def _call(function: Callable[..., ResultT], *arguments: object) -> ResultT:

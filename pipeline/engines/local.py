@@ -3,9 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -13,7 +13,7 @@ from itertools import islice
 from threadpoolctl import ThreadpoolController
 
 from pipeline import progress
-from pipeline.engines.base import Engine, PartT, ResultT
+from pipeline.engines.base import Engine, PartT, ResultT, merged_in_tree
 from pipeline.errors import InputError
 
 
@@ -29,12 +29,23 @@ class Local(Engine):
 
     def map(
         self, work: Callable[[PartT], ResultT], parts: Sequence[PartT], stage: str
-    ) -> Iterator[ResultT]:
+    ) -> Generator[ResultT, None, None]:
         with progress.stage(stage, sum(part.rows for part in parts)) as advance:
             results = map(work, parts) if len(parts) == 1 else self._in_threads(work, parts)
             for result, part in zip(results, parts, strict=True):
                 advance(part.rows)
                 yield result
+
+    def reduce(
+        self,
+        summarise: Callable[[PartT], ResultT],
+        merge: Callable[[ResultT, ResultT], ResultT],
+        parts: Sequence[PartT],
+        stage: str,
+    ) -> ResultT:
+        # If a merge fails, its traceback would keep the threads and their limit alive.
+        with closing(self.map(summarise, parts, stage)) as summaries:
+            return merged_in_tree(summaries, merge)
 
     def _in_threads(
         self, work: Callable[[PartT], ResultT], parts: Sequence[PartT]
