@@ -63,13 +63,11 @@ class Search:
 
     def _best(self, trial_at: Callable[[float], Trial], start: float) -> Trial:
         """Step narrower while that pays or, if the first step does not, wider."""
-        # The error of N rows is known to 1/√(2N) of itself, and that of a difference to less.
-        chance = 0.3 / len(self.trials.scene.points) ** 0.5
         best = trial_at(start)
         for step in (1 / _WIDTH_STEP, _WIDTH_STEP):
             for _ in range(_MOST_STEPS):
                 other = trial_at(best.width * step)
-                if other.error > best.error - chance:
+                if other.error > best.error - self.trials.chance:
                     break
                 best = other
             if best.width != start:

@@ -10,7 +10,7 @@ from pipeline.bases.process import Process
 from pipeline.bases.scene import Scene
 from pipeline.core.arrays import EPS, Array, Staircase, invert_triangle, nonzero, row_squares
 
-_MOST_CENTRES = 1536
+_CHEAP_CENTRES, _MOST_CENTRES = 400, 1536
 _BEARABLE_LOSS = 5e-4
 
 
@@ -38,7 +38,11 @@ class Trials:
         while pivots.add_batch() and self._loss(pivots) > _BEARABLE_LOSS:
             pass
         errors = self._errors(pivots.features)
-        count = len(errors) if self.penalised else 1 + int(np.argmin(errors))
+        if self.penalised:  # More centres do no harm, so only costly ones must prove their worth.
+            enough = 1 + int(np.argmax(errors <= errors[-1] + self.chance))
+            count = max(enough, min(_CHEAP_CENTRES, len(errors)))
+        else:
+            count = 1 + int(np.argmin(errors))
         return Trial(width, float(errors[count - 1]), self.scene.given[pivots.chosen[:count]])
 
     def around(self, centres: Array, width: float) -> Trial:
@@ -56,6 +60,11 @@ class Trials:
         return Trial(width, float(self._errors(features)[-1]), centres)
 
     @property
+    def chance(self) -> float:
+        """A gain in the error that luck could bring. N rows fix the error itself to 1/√(2N)."""
+        return 0.3 / len(self.scene.points) ** 0.5
+
+    @property
     def _floor(self) -> float:
         """The least share of a Gaussian that the earlier ones must leave unexplained.
 
@@ -68,7 +77,7 @@ class Trials:
     def _most_centres(self) -> int:
         """A fit costs their cube. Without ridge, it must also stay well short of interpolating."""
         share = max(2 * self.rows // 3, 1)
-        return min(max(share, 512), _MOST_CENTRES) if self.penalised else min(share, 256)
+        return min(max(share, _CHEAP_CENTRES), _MOST_CENTRES) if self.penalised else min(share, 256)
 
     def _loss(self, pivots: Pivots) -> float:
         """The share of the squared error that comes of having no more centres.
