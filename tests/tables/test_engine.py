@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import pipeline
 from pipeline import progress
@@ -48,7 +48,13 @@ def test_summaries_merge_in_a_tree():
     assert tree == (((0, 1), (2, 3)), ((4, 5), 6))
 
 
-def test_the_limit_on_blas_threads_does_not_outlast_a_pass():
+@pytest.fixture
+def two_blas_threads():
+    with threadpool_limits(2):
+        yield
+
+
+def test_the_limit_on_blas_threads_does_not_outlast_a_pass(two_blas_threads):
     before = threadpool_info()
     assert list(Local(threads=2).map(lambda part: part.rows, PARTS, "Pass")) == list(range(8))
     assert threadpool_info() == before
