@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.bases.bsplines import BSplines
 from pipeline.bases.expansion import Expansion
 from pipeline.bases.fourier import Waves
-from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.indicators import Indicators
-from pipeline.bases.levelled import Levelled
 from pipeline.bases.linear import Lines
 from pipeline.bases.polynomial import Powers
 from pipeline.bases.product import Crossed
+from pipeline.bases.rbf.gaussians import Gaussians
+from pipeline.bases.rbf.levelled import Levelled
+from pipeline.bases.spline.bsplines import BSplines
 from pipeline.core.arrays import Array
 from pipeline.core.covariance import Covariance
 from pipeline.core.solution import Unseen

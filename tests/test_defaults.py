@@ -10,7 +10,7 @@ from sklearn.datasets import make_friedman1
 import pipeline
 from benchmarks import quality
 from pipeline import Dataset, Linear, Rbf, Ridge, Spline, Terms
-from pipeline.bases.bsplines import BSplines
+from pipeline.bases.spline.bsplines import BSplines
 
 SMOOTH = [("rbf", "ridge"), ("rbf", "svd"), ("spline", "ridge")]
 

@@ -35,13 +35,7 @@ def select(basis: Basis, designer: Designer, by: str) -> Choice:
     final = _Contest(designer, by)
     search = _Search(final)
     finalists = [each.settle(designer.inputs, search.best_of) for each in basis.candidates()]
-    alphas = designer.solver.alphas
-    if len(finalists) == 1 and alphas != "auto" and len(alphas) < 2 and not final.scored:
-        rows = designer.rows(designer.design(finalists[0]))
-        system = System.of(designer.problem(rows), designer.solver)
-        choice = Choice(finalists[0], rows, system, alphas[0] if alphas else 0.0)
-    else:
-        choice = final.decide(finalists)
+    choice = final.decide(finalists)
     return replace(choice, notes=(*search.notes(), *final.notes()))
 
 
@@ -53,17 +47,17 @@ class _Contest:
     leader: Choice | None = None
     """Only the best candidate so far keeps its factor."""
 
-    def best_of(self, bases: Sequence[Any]) -> Any:
+    def best_of(self, bases: Sequence[Any], unopposed: bool = False) -> Any:
         fresh: list[Basis] = []
         for basis in bases:
             if basis not in fresh and all(basis != known for known, _ in self.scored):
                 fresh.append(basis)
         for family in _nested([(basis, self.designer.design(basis)) for basis in fresh]):
-            self._score(family)
+            self._score(family, unopposed)
         return self._best(bases)[0]
 
     def decide(self, bases: Sequence[Basis]) -> Choice:
-        self.best_of(bases)
+        self.best_of(bases, unopposed=len(bases) == 1 and not self.scored)
         basis, curve, place = self._best(bases)
         if curve is None:
             raise next(result for _, result in self.scored if isinstance(result, InputError))
@@ -81,7 +75,7 @@ class _Contest:
             return []
         return [f"{len(refusals)} of {len(self.scored)} candidates were passed over. {refusals[0]}"]
 
-    def _score(self, family: list[tuple[Basis, Design]]) -> None:
+    def _score(self, family: list[tuple[Basis, Design]], unopposed: bool = False) -> None:
         """The first design holds the columns of all the others, so its passes serve them all."""
         designer, solver = self.designer, self.designer.solver
         host = designer.rows(family[0][1])
@@ -102,7 +96,12 @@ class _Contest:
             choices.append(Choice(basis, rows, system))
             places.append((system, columns))
         if choices:
-            found = curves(host, places, _left_to_choose(solver, choices), self.by)
+            solver = _left_to_choose(solver, choices)
+            # With nothing to choose, no pass is spent on a score.
+            if unopposed and solver.alphas != "auto" and len(solver.alphas) < 2:
+                found = [Curve(np.array(solver.alphas or [0.0]), np.zeros(1), np.zeros(1))]
+            else:
+                found = curves(host, places, solver, self.by)
             self.scored += [(each.basis, curve) for each, curve in zip(choices, found, strict=True)]
             best = self._best([basis for basis, _ in self.scored])[0]
             self.leader = next((each for each in choices if each.basis == best), self.leader)

@@ -69,7 +69,7 @@ def test_a_saved_model_predicts_as_the_fit_does(options, tmp_path):
         fit.save(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["every_kind", "wide_ridge", "deficient"])
+@pytest.mark.parametrize("name", ["every_kind", "wide_ridge", "deficient", "levelled"])
 def test_models_of_format_version_1_still_predict_what_they_did(name):
     expected = pl.read_csv(SAVED / name / "predictions.csv")
     predicted = pipeline.load(SAVED / name).predict(expected)

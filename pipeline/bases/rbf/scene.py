@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.bases.centres import on_grid
 from pipeline.bases.inputs import Input, Inputs
-from pipeline.bases.levelled import coordinates, spans_of
+from pipeline.bases.rbf.centres import on_grid
+from pipeline.bases.rbf.levelled import coordinates, spans_of
 from pipeline.core.arrays import Array, nonzero
 
 _MOST_LEVELS = 200

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from pipeline.bases.base import Basis, Judge, grow, require_room
-from pipeline.bases.bsplines import BSplines
-from pipeline.bases.detail import bins_needed, unexplained
 from pipeline.bases.expansion import Expansion
 from pipeline.bases.inputs import Inputs
 from pipeline.bases.linear import Lines
+from pipeline.bases.spline.bsplines import BSplines
+from pipeline.bases.spline.detail import bins_needed, unexplained
 from pipeline.errors import InputError
 from pipeline.named import numbers_to_try
 

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.bases.centres import kernel, spacing
-from pipeline.bases.scene import Scene
+from pipeline.bases.rbf.centres import kernel, spacing
+from pipeline.bases.rbf.scene import Scene
 from pipeline.core.arrays import EPS, Array, column_squares, invert_triangle, nonzero, row_squares
 from pipeline.core.descent import descend
 

@@ -1,4 +1,4 @@
-"""Gaussians that also tell the levels of categories apart, so that each level can have its shape."""
+"""Gaussians that also tell the levels of categories apart, so that each has its own shape."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.bases.expansion import Expansion
-from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.inputs import Inputs
+from pipeline.bases.rbf.gaussians import Gaussians
 from pipeline.core.arrays import Array
 
 

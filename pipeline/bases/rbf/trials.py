@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.bases.centres import kernel
-from pipeline.bases.pivots import Pivots
-from pipeline.bases.process import Process
-from pipeline.bases.scene import Scene
+from pipeline.bases.rbf.centres import kernel
+from pipeline.bases.rbf.pivots import Pivots
+from pipeline.bases.rbf.process import Process
+from pipeline.bases.rbf.scene import Scene
 from pipeline.core.arrays import EPS, Array, Staircase, invert_triangle, nonzero, row_squares
 
 _CHEAP_CENTRES, _MOST_CENTRES = 400, 1536

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.bases.centres import common_unit, natural_width, on_grid
 from pipeline.bases.inputs import Inputs
-from pipeline.bases.process import likeliest_process
-from pipeline.bases.scene import Scene
-from pipeline.bases.trials import Trial, Trials
+from pipeline.bases.rbf.centres import common_unit, natural_width, on_grid
+from pipeline.bases.rbf.process import likeliest_process
+from pipeline.bases.rbf.scene import Scene
+from pipeline.bases.rbf.trials import Trial, Trials
 from pipeline.core.arrays import Array
 
 _TRIAL_ROWS = 8000

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from pipeline.bases.base import Basis, Judge, grow, require_room
-from pipeline.bases.centres import common_unit, natural_width, place_centres
 from pipeline.bases.expansion import Expansion
-from pipeline.bases.gaussians import Gaussians
 from pipeline.bases.inputs import Inputs
-from pipeline.bases.levelled import gaussians_of
 from pipeline.bases.linear import Linear
-from pipeline.bases.search import Search
+from pipeline.bases.rbf.centres import common_unit, natural_width, place_centres
+from pipeline.bases.rbf.gaussians import Gaussians
+from pipeline.bases.rbf.levelled import gaussians_of
+from pipeline.bases.rbf.search import Search
 from pipeline.core.arrays import Array, nonzero
 from pipeline.errors import InputError
 from pipeline.named import numbers_to_try, require_flag

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.bases.centres import kernel
+from pipeline.bases.rbf.centres import kernel
 from pipeline.core.arrays import EPS, Array, column_squares, invert_triangle, row_squares
 
 _BATCH = 48

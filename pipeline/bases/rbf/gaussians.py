@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.bases.centres import square_distances
 from pipeline.bases.expansion import Expansion
+from pipeline.bases.rbf.centres import square_distances
 from pipeline.core.arrays import EPS, Array, row_squares
 
 _LEAST_EXPONENT = -230.0
