@@ -69,8 +69,9 @@ def in_new_process(*words, **options):
 
 def words_of_make(*arguments):
     """What a target of the Makefile passes to orthofit."""
-    command = ["make", "--dry-run", "--silent", "--directory", CHECKOUT, *arguments]
-    recipe = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    # The settings of a `make test` that is running this would be inherited.
+    command = ["make", "--dry-run", "--no-print-directory", "ARGS=", "JOBS=1", *arguments]
+    recipe = subprocess.check_output(command, cwd=CHECKOUT, text=True)
     return shlex.split(recipe.rpartition(" -m pipeline ")[2])
 
 
