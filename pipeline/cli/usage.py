@@ -12,21 +12,21 @@ orthofit: least squares that says how many digits it trusts.
 Usage: orthofit [options] [key=value ...]
 
 Fit
-  orthofit solver=svd basis=rbf                     the bundled CO2 data
+  orthofit solver=svd basis=rbf                         the bundled CO2 data
   orthofit dataset.path=sales.csv dataset.target=price 'dataset.features=[area,city]'
-  orthofit basis=polynomial 'basis.degree=[1,2,3,5]'          one run picks the best
-  orthofit basis=spline solver=ridge split.test=0.2           hold rows out
+  orthofit basis=polynomial 'basis.degree=[1,2,3,5]'    one run picks the best
+  orthofit basis=spline solver=ridge split.test=0.2     hold rows out
 
 Compare
-  orthofit -m solver=qr,ridge basis=polynomial,rbf  a run for each combination
-  orthofit task=compare                             a leaderboard, and a page of plots
-  orthofit task=ui                                  the same runs in MLflow
+  orthofit -m solver=qr,ridge basis=polynomial,rbf      a run for each combination
+  orthofit task=compare                                 a leaderboard, and a page of plots
+  orthofit task=ui                                      the same runs in MLflow
 
 Use
   orthofit task=predict model=latest dataset.path=new.csv output=predictions.csv
-  orthofit task=serve model=latest                  predictions over HTTP
-  orthofit task=register model=latest name=prices   then: model=models:/prices/1
-  orthofit task=log model=outputs/RUN               log a fit that missed its store
+  orthofit task=serve model=latest                      predictions over HTTP
+  orthofit task=register model=latest name=prices       then: model=models:/prices/1
+  orthofit task=log model=outputs/RUN                   log a fit that missed its store
 
 Choices
 {choices}
