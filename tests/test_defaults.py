@@ -49,9 +49,11 @@ def test_bundled_data_gets_a_sound_fit(name, basis, solver):
     assert metrics["loo_rmse"] < 1.3 * pipeline.fit(data, solver="ridge").metrics["loo_rmse"]
 
 
-@pytest.mark.parametrize("basis", ["rbf", "spline"])
-def test_ridge_finds_the_seasons_under_the_co2_trend(basis):
-    fit = pipeline.fit(Dataset(builtin="co2"), basis=basis, solver="ridge")
+@pytest.mark.parametrize(
+    ("basis", "solver"), [("rbf", "svd"), ("rbf", "ridge"), ("spline", "ridge")]
+)
+def test_the_seasons_are_found_under_the_co2_trend(basis, solver):
+    fit = pipeline.fit(Dataset(builtin="co2"), basis=basis, solver=solver)
     assert fit.metrics["loo_rmse"] < 0.45  # The trend alone leaves 2.1.
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -53,7 +53,14 @@ class Search:
         return self.trials.grown(1.0).centres
 
     def widths_and_centres(self) -> tuple[Array, Array]:
-        best = self._best(self.trials.grown, 1.0)
+        trials, grown = self.trials, cache(self.trials.grown)
+        best = self._best(grown, 1.0)
+        if not trials.penalised:
+            # With no lines to carry a trend the process follows it, and overlooks finer detail.
+            points = trials.scene.over(trials.process.lengths)[: trials.most_centres]
+            finest = 2 * natural_width(points)
+            if finest < best.width and grown(finest).error < best.error - trials.chance:
+                best = self._best(grown, finest)
         return self.lengths * best.width, best.centres
 
     def widths_around(self, centres: Array) -> Array:

@@ -34,7 +34,7 @@ class Trials:
     def grown(self, width: float) -> Trial:
         """With all the centres that matter or, without ridge, as many of them as do best."""
         points = self.scene.over(self.process.lengths * width)
-        pivots = Pivots(points, self._most_centres, self._floor)
+        pivots = Pivots(points, self.most_centres, self._floor)
         while pivots.add_batch() and self._loss(pivots) > _BEARABLE_LOSS:
             pass
         errors = self._errors(pivots.features)
@@ -74,7 +74,7 @@ class Trials:
         return float(np.clip(1e-8 * self.rows, 1e-5, 1e-4)) if self.penalised else 1e-4
 
     @property
-    def _most_centres(self) -> int:
+    def most_centres(self) -> int:
         """A fit costs their cube. Without ridge, it must also stay well short of interpolating."""
         share = max(2 * self.rows // 3, 1)
         return min(max(share, _CHEAP_CENTRES), _MOST_CENTRES) if self.penalised else min(share, 256)
