@@ -9,7 +9,8 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,7 @@ import polars as pl
 import psutil
 
 import pipeline
-from benchmarks.harness import Timed, in_child, print_table, require_agreement, side_by_side
+from benchmarks.harness import Timed, fastest, in_child, print_table, require_agreement
 
 GB = 1e9
 TILE_ROWS = 100_000
@@ -171,13 +172,17 @@ def workers(bench: Bench) -> Iterator[Row]:
     tiles = bench.tiles(2e6)
     path, basis = bench.parquet(tiles), pipeline.Rbf(centers=500, width=3.0)
 
-    def fit_on(engine: pipeline.Dask) -> Callable[[], pl.Series]:
-        return lambda: pipeline.fit(path, "y", basis=basis, engine=engine).weights["weight"]
+    def fit_on(count: int) -> Timed:
+        with pipeline.Dask(workers=count, threads=1) as engine:
+            pipeline.fit(path, "y", engine=engine)  # The workers import what they need.
+            start = time.perf_counter()
+            weights = pipeline.fit(path, "y", basis=basis, engine=engine).weights["weight"]
+            return Timed(f"{count} workers", time.perf_counter() - start, weights)
 
-    with pipeline.Dask(workers=1, threads=1) as one, pipeline.Dask(workers=2, threads=1) as two:
-        timings = side_by_side({"one": fit_on(one), "two": fit_on(two)}, rounds=2)
-    require_agreement(timings["one"], timings["two"], 1e-10)
-    alone, together = timings["one"].seconds, timings["two"].seconds
+    # In turns, and one cluster at a time: an idle one would take from the two busy cores.
+    timings = [fit_on(count) for count in (1, 2, 1, 2)]
+    require_agreement(timings[0], timings[1], 1e-10)
+    alone, together = (fastest(timings[first::2]).seconds for first in (0, 1))
     yield [f"500 RBFs, {_rows(tiles)}, one Dask worker of one thread", f"{alone:.1f}", "", ""]
     faster = alone / together
     yield [

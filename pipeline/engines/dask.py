@@ -23,6 +23,15 @@ from pipeline.errors import InputError
 _TASKS_PER_THREAD = 4
 _LEAST_BATCHES_PER_THREAD = 16
 _LARGEST_BATCH = 16
+_TUNING = {
+    # Dask's own threshold gives each tile's memory back to the system, only to ask for it again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.scheduler.work-stealing-interval": "200ms",
+    # These feed a dashboard that is not served, from the cores that the workers need.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+}
 
 
 @dataclass(frozen=True)
@@ -214,7 +223,7 @@ class Dask(Engine):
             # By default a worker spends 30 s trying to reach a neighbour that has died.
             "distributed.comm.timeouts.connect": f"{max(self.timeout, 5)}s",
         }
-        resources.enter_context(dask.config.set(settings))
+        resources.enter_context(dask.config.set(_TUNING | settings))
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
