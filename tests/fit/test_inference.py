@@ -247,6 +247,7 @@ def test_a_category_of_many_levels_matches_its_dense_indicators(errors, solver, 
     model = sm.OLS(column(table, "y") * roots, terms * roots[:, None])
     theirs = model.fit(cov_type="HC3" if errors == "hc3" else "nonrobust")
     assert fit.model.predictor.design.indexed is not None
+    assert fit.solution.route == "gram"  # A wrong Gram matrix would be mended by a slower route.
     assert_allclose(
         fit.weights.select("weight", "std_error").to_numpy().T,
         [theirs.params, theirs.bse],
@@ -270,3 +271,12 @@ def test_the_spectrum_and_variance_proportions_of_many_terms_match_an_svd():
     _, values, right = np.linalg.svd(terms / np.linalg.norm(terms, axis=0), full_matrices=False)
     shares = (right / values[:, None]) ** 2
     assert_allclose(fit.conditioning.variance_proportions, shares / shares.sum(axis=0), atol=1e-8)
+
+
+def test_the_plain_keys_pool_several_targets():
+    pooled = pipeline.fit(TABLE, ["y", "z"], FEATURES).metrics
+    y, z = (pipeline.fit(TABLE, target, FEATURES).metrics for target in "yz")
+    assert pooled["aic"] == pytest.approx(y["aic"] + z["aic"])
+    assert pooled["r2"] == pytest.approx((y["r2"] + z["r2"]) / 2)
+    assert pooled["loo_rmse"] == pytest.approx(np.hypot(y["loo_rmse"], z["loo_rmse"]) / 2**0.5)
+    assert pooled["f_statistic"] == pytest.approx(min(y["f_statistic"], z["f_statistic"]))

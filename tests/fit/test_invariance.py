@@ -114,3 +114,17 @@ def test_mostly_repeated_rows_still_give_a_fair_sample(monkeypatch):
     x = np.arange(5000.0) % 10
     fit = pipeline.fit(pl.DataFrame({"x": x, "y": x % 3}), "y", basis=pipeline.Spline(10, 1))
     assert fit.metrics["rmse"] < 1e-12
+
+
+def test_a_copy_of_an_input_with_a_distant_origin_is_no_new_direction():
+    table = mixed_table().with_columns(shifted=pl.col("a") + 1e6)
+    fit = pipeline.fit(table, "y", ["a", "shifted"])
+    assert fit.equations == ["shifted = 1e+06·intercept + a"]
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+def test_one_part_stands_for_the_data_only_if_it_is_typical(in_order, monkeypatch):
+    monkeypatch.setattr(pieces, "MOST_ROWS", 1000)
+    table = mixed_table(5000).sort("a" if in_order else "rho")
+    rows = pipeline.fit(table, "y", ["a", "b"])._choice.rows
+    assert (rows.training.glimpse(1000) is None) == in_order

@@ -116,6 +116,12 @@ def test_rows_outside_the_range_or_off_a_dependency_are_extrapolated():
     assert fit.predict(new)["low"].is_null().to_list() == [False, True, False]
 
 
+def test_both_ends_of_the_training_range_are_inside_it():
+    fit = pipeline.fit(pl.DataFrame({"x": [1, 2, 3], "y": [1, 3, 2]}), "y")
+    flags = fit.predict(pl.DataFrame({"x": [0.9, 1, 3, 3.1]}))["extrapolated"]
+    assert flags.to_list() == [True, False, False, True]
+
+
 def test_a_file_keeps_its_rows_and_columns_and_is_scored(tmp_path):
     fit = pipeline.fit(TABLE, "y", ["a", "b", "city"])
     gap = pl.when(pl.int_range(120) != 3).then("a")

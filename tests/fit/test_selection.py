@@ -165,3 +165,17 @@ def test_held_out_rows_with_a_new_level_are_counted_and_not_scored():
     fit = pipeline.fit(table.with_columns(out=pl.int_range(8) > 5), "y", split=split)
     assert fit.metrics["test_rmse"] == pytest.approx(1)
     assert "unseen in training: 1" in fit.notes[-1]
+
+
+def test_the_test_error_counts_row_weights():
+    table = pl.DataFrame({"y": [0.0, 2, 2, 4], "w": [1, 1, 3, 1], "out": [0, 0, 1, 1]})
+    fit = pipeline.fit(table, "y", row_weight="w", split=pipeline.Split(by="flag", column="out"))
+    assert fit.metrics["test_rmse"] == pytest.approx(((3 * 1**2 + 1 * 3**2) / 4) ** 0.5)
+
+
+def test_a_level_with_one_row_does_not_blind_the_choice():
+    table = mixed_table().with_columns(lone=pl.int_range(120) == 7).cast({"lone": str})
+    basis = pipeline.Polynomial([1, 2, 6])
+    fit = pipeline.fit(table, "y", ["a", "b", "lone"], categorical=["lone"], basis=basis)
+    without = pipeline.fit(table.filter(lone="false"), "y", ["a", "b"], basis=basis)
+    assert_allclose(fit.selection["score"], without.selection["score"] * (119 / 120) ** 0.5)
