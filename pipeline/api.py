@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from numbers import Integral
@@ -12,29 +13,29 @@ import polars as pl
 
 from pipeline.bases import Basis
 from pipeline.core.covariance import Covariance
-from pipeline.core.solve import solve
 from pipeline.core.solvers import Solver
 from pipeline.engines.base import Engine
-from pipeline.engines.local import Local
+from pipeline.engines.local import Local, one_blas_thread
 from pipeline.errors import InputError
 from pipeline.fitted import Fit
 from pipeline.model import Model
 from pipeline.named import require_flag
 from pipeline.stages import select as selection
 from pipeline.stages.design import Designer
-from pipeline.stages.diagnose import diagnose
 from pipeline.stages.given import as_dataset
 from pipeline.stages.load import load
 from pipeline.stages.metrics import Metrics, flatten
 from pipeline.stages.misfit import Misfit
 from pipeline.stages.predict import Predicted, Predictor
-from pipeline.stages.projection import Projection
 from pipeline.stages.settings import Inference, Select
+from pipeline.stages.solve import solve_and_diagnose
 from pipeline.stages.training import Training
 from pipeline.tables.split import Split
 from pipeline.tables.write import write_frames
 
 __all__ = ["Fit", "Scores", "fit", "predict_file"]
+
+_MANY_PARTS = 6
 
 
 def fit(
@@ -68,17 +69,18 @@ def fit(
     if not isinstance(seed, Integral):
         raise InputError(f"seed must be a whole number, not {seed!r}.")
 
-    with engine:
+    with engine, ExitStack() as limits:
         table = load(dataset, engine=engine, split=split, cluster=cluster, seed=seed)
         try:
             training = Training.of(table, engine, seed)
+            if len(training.parts) >= _MANY_PARTS:
+                # Woken between two passes, BLAS's own threads would spin through the second.
+                limits.enter_context(one_blas_thread())
             folds = select.folds if select.by == "kfold" else 0
             designer = Designer(table.schema, training, solver, bool(intercept), folds)
             choice = selection.select(basis, designer, select.by)
-            solution = solve(choice.system, solver, choice.alpha)
-            projection = Projection.of(choice, solution)
             in_memory = dataset.frame is not None and isinstance(engine, Local)
-            found = diagnose(training, projection, errors, solution.residual_squares, in_memory)
+            solution, projection, found = solve_and_diagnose(choice, solver, errors, in_memory)
             covariance = Covariance.of(
                 errors, found.training.squares, training.rows, projection.spare, found.robust
             )

@@ -269,6 +269,7 @@ class Fit:
         )
 
     def _row_frames(self) -> Iterator[pl.DataFrame]:
-        for rows in self._found.kept or self._projection.of_all(self._choice.rows.training):
+        kept, training = self._found.kept, self._choice.rows.training
+        for rows in [joined(kept)] if kept else self._projection.of_all(training):
             measures = self._projection.measures(rows, self._covariance)
             yield by_target({"position": rows.positions, **measures}, self._targets)

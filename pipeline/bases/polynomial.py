@@ -153,7 +153,9 @@ class Powers(Expansion):
         u = (x - centre) * scale
         chebyshev, twice = [1, u], u + u
         while len(chebyshev) <= self.degree:
-            chebyshev.append(twice * chebyshev[-1] - chebyshev[-2])
+            higher = twice * chebyshev[-1]
+            higher -= chebyshev[-2]
+            chebyshev.append(higher)
         if self.form == "anchored":
             return [x * anchor * lower for lower in chebyshev[:-1]], chebyshev[1:]
         return chebyshev[1:], chebyshev[1:]

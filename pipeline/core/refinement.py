@@ -22,6 +22,9 @@ from pipeline.core.tiles import Tile, add, tile_rows
 
 _MOST_PASSES = {False: 3, True: 16}
 
+Measured = tuple[Doubled, Array]
+"""Bᵀρe and ‖e‖² over the rows."""
+
 
 @dataclass(frozen=True)
 class Refined:
@@ -46,14 +49,15 @@ class Refinement:
     penalty: Tile | None
     extended: bool
 
-    def run(self, start: Array) -> Refined:
+    def run(self, start: Array, known: Measured | None = None) -> Refined:
+        """`known` is what a pass found at `start`, if one has been made already."""
         rank, square = self.rank, self.rank.square
         norms, whitener = rank.factor.norms[:, None], rank.whitener
         rate, weakest = square.distortion, square.smallest
         coefficients, previous = Doubled.of(start), np.array(np.inf)
         unit = self._unit_roundoff()
         for _ in range(_MOST_PASSES[self.extended]):
-            gradient, squares = self.measure(coefficients)
+            (gradient, squares), known = self.measure(coefficients, known), None
             move = whitener.T @ gradient
             size, residual = column_norms(move), np.sqrt(squares)
             length = column_norms(coefficients.high * norms)
@@ -72,10 +76,11 @@ class Refinement:
             (2 * unit + self._drift()) * residual,
         )
 
-    def measure(self, coefficients: Doubled) -> tuple[Array, Array]:
+    def measure(self, coefficients: Doubled, known: Measured | None = None) -> tuple[Array, Array]:
         """One pass for Bᵀe and ‖e‖²."""
         if not self.extended:
-            gradient, squares = self._total(partial(_gradient, coefficients=coefficients.high))
+            summarise = partial(_gradient, coefficients=coefficients.high)
+            gradient, squares = self._total(summarise, known)
             return gradient.high, squares
         gradient, squares = self._total(partial(_exact_gradient, **self._balanced(coefficients)))
         return gradient.high * power_of_two(self.rank.factor.norms)[:, None], squares
@@ -108,8 +113,8 @@ class Refinement:
         scale = power_of_two(self.rank.factor.norms)
         return {"coefficients": coefficients.scaled(scale[:, None]), "scale": 1 / scale}
 
-    def _total(self, summarise: partial) -> tuple:
-        total = self.problem.rows.fold(summarise, add, "refine", exact=self.extended)
+    def _total(self, summarise: partial, known: tuple | None = None) -> tuple:
+        total = known or self.problem.rows.fold(summarise, add, "refine", exact=self.extended)
         return total if self.penalty is None else add(total, summarise(self.penalty))
 
     def _drift(self) -> float:

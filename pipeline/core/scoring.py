@@ -156,7 +156,12 @@ def _refit(system: System, factor: Factor, solver: Solver) -> System:
 
 def _fold_factors(tile: Tile) -> dict[int, Factor]:
     assert tile.folds is not None
-    return {int(fold): Factor.of(tile[tile.folds == fold]) for fold in np.unique(tile.folds)}
+    ordered = tile[np.argsort(tile.folds.astype(np.uint8), kind="stable")]
+    ends = np.cumsum(counts := np.bincount(tile.folds.astype(np.intp)))
+    return {
+        fold: Factor.of(ordered[ends[fold] - counts[fold] : ends[fold]])
+        for fold in np.flatnonzero(counts).tolist()
+    }
 
 
 def _merge_folds(left: dict[int, Factor], right: dict[int, Factor]) -> dict[int, Factor]:

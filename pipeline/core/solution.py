@@ -25,6 +25,16 @@ class Unseen:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """A solution before refinement: enough for residuals and leverage."""
+
+    coefficients: Array
+    whitener: Array
+    effective_df: float
+    alpha: float
+
+
+@dataclass(frozen=True)
 class Solution:
     """Matrices have a row for each term. The first two have a column for each target."""
 

@@ -1,5 +1,6 @@
 """From a factor to certified weights. Every solver goes this way."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +12,26 @@ from pipeline.core.factor import Factor
 from pipeline.core.null_space import NullSpace
 from pipeline.core.problem import Problem
 from pipeline.core.rank import Rank
-from pipeline.core.refinement import Refined, Refinement
-from pipeline.core.solution import Solution
+from pipeline.core.refinement import Measured, Refined, Refinement
+from pipeline.core.solution import Draft, Solution
 from pipeline.core.solvers import Solver
 from pipeline.core.system import System
 from pipeline.core.tiles import Tile
 
+STEADY = 1e-11
 
-def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
-    """Minimise ‖y − Bθ‖² + α‖Lθ‖², and among the minimisers the norm of the weights."""
+
+def solve(
+    system: System,
+    solver: Solver,
+    alpha: float = 0.0,
+    inspect: Callable[[Draft], Measured] | None = None,
+) -> Solution:
+    """Minimise ‖y − Bθ‖² + α‖Lθ‖², and among the minimisers the norm of the weights.
+
+    Where refinement will hardly move the residuals, `inspect` makes its first pass, so that a
+    caller with sums of its own to take need not make another.
+    """
     problem, factor, data_rank = system.problem, system.factor, system.rank
     penalty = system.penalty.reweighted(alpha) if system.penalty is not None and alpha else None
     rank = data_rank if penalty is None else system.penalised(alpha)
@@ -31,14 +43,18 @@ def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
         solver.precision == "auto" and certificate.wants_extended(problem, rank, start)
     )
     refinement = Refinement(problem, rank, penalty, extended)
-    solution = _conclude(refinement, refinement.run(start), factor)
+    known = None
+    if inspect and not (extended or solver.textbook or system.narrowing) and _is_steady(rank):
+        freedom = rank.rank if penalty is None else _freedom(factor, rank.whitener)
+        known = inspect(Draft(start, rank.whitener, freedom, alpha))
+    solution = _conclude(refinement, refinement.run(start, known), factor)
     if penalty is not None:
         deficient = len(data_rank.dependent) > 0
         solution = replace(
             solution,
             alpha=alpha,
             rank=data_rank.rank,
-            effective_df=float(column_squares(factor.r @ solution.whitener).sum()),
+            effective_df=_freedom(factor, solution.whitener),
             null_space=NullSpace.unrefined(problem, data_rank) if deficient else None,
         )
     if system.narrowing is not None:
@@ -46,6 +62,17 @@ def solve(system: System, solver: Solver, alpha: float = 0.0) -> Solution:
     if solution.coefficients.any() and not system.whole[0].change.can_hold(solution.weights):
         solution = replace(solution, trusted_digits=0.0)
     return _by_the_book(system, solver, solution) if solver.textbook else solution
+
+
+def _is_steady(rank: Rank) -> bool:
+    """Whether the first θ, whose fit is off by about κε‖y‖, has its residuals to 11 digits."""
+    square = rank.square
+    slip = EPS * square.condition * square.target_norms
+    return not len(rank.dependent) and bool((slip < STEADY * np.sqrt(square.leftover)).all())
+
+
+def _freedom(factor: Factor, whitener: Array) -> float:
+    return float(column_squares(factor.r @ whitener).sum())
 
 
 def _ready_to_shorten(problem: Problem, rank: Rank) -> Rank:

@@ -30,8 +30,10 @@ class Tile:
         return len(self.targets)
 
     def __getitem__(self, rows: slice | Array) -> "Tile":
+        """A slice of the rows, or those with these indexes."""
+        matrix = self.dense()
         return Tile(
-            self.dense()[rows],
+            matrix[rows] if isinstance(rows, slice) else matrix.T.take(rows, axis=1).T,
             self.targets[rows],
             None if self.weights is None else self.weights[rows],
             None if self.folds is None else self.folds[rows],

@@ -24,7 +24,7 @@ class Geometry:
     @staticmethod
     def of(system: System, solution: Solution, found: Findings) -> "Geometry":
         problem, factor = system.whole
-        total, theta, gradient = found.training.total, solution.coefficients, found.gradient
+        total, theta, gradient = found.training.total, solution.coefficients, found.gradient.high
         squares = found.training.squares
         residual = np.sqrt(squares)
         terms = np.abs(theta * factor.norms[:, None]).sum(axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.core.arrays import Array, column_squares, row_squares
 from pipeline.core.covariance import ClusterSums, Sandwich
+from pipeline.core.doubled import Doubled
 from pipeline.errors import InputError
 from pipeline.stages.misfit import Misfit
 from pipeline.stages.projection import Projected, Projection
@@ -57,7 +58,7 @@ class Findings:
     unseen_levels: int = 0
     """Held-out rows that have a level which no training row has, and are not scored."""
     gradient: Any = None
-    """Bᵀρe."""
+    """Bᵀρe, summed in double-double."""
     echoes: Any = None
     """BᵀρB·W·probes."""
     left_out_squares: Any = None
@@ -122,7 +123,7 @@ def _examine_training(projection: Projection, request: _Request, block: Block) -
     # One product gives −Bθ and the probes' images, and one more takes both back through Bᵀρ.
     forward = np.hstack([-projection.coefficients, whitener @ probes(whitener.shape[1])])
     residual, leverage = np.empty(block.targets.shape, order="F"), np.empty(len(block))
-    back, robust = np.zeros(forward.shape), None
+    back, robust = Doubled.of(np.zeros(forward.shape)), None
     for rows, tile in projection.tiler.tiles(block):
         images = tile.times(forward)
         images[:, :targets] += tile.targets
@@ -149,7 +150,7 @@ def _examine_training(projection: Projection, request: _Request, block: Block) -
     return Findings(
         training=Misfit.of(block.targets, residual, weights),
         gradient=back[:, :targets],
-        echoes=back[:, targets:],
+        echoes=back.high[:, targets:],
         left_out_squares=column_squares(left_out),
         full_leverage=int(np.isnan(slack).sum()),
         leverage=Largest(min(float(leverage.max()), 1.0)),

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from pipeline import progress
 from pipeline.core.arrays import Array, Staircase
 from pipeline.core.covariance import Covariance
 from pipeline.core.solution import Solution, Unseen
@@ -58,6 +59,7 @@ class Predictor:
         outside = np.logical_or.reduce((numbers < self.low) | (numbers > self.high), axis=1)
         step = tile_rows(self.design.width)
         for rows in (slice(start, start + step) for start in range(0, len(numbers), step)):
+            progress.checkpoint()
             with np.errstate(over="ignore", invalid="ignore"):
                 matrix = self.design.matrix(numbers[rows], codes[rows])
                 prediction[rows] = matrix @ self.coefficients

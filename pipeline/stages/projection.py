@@ -1,7 +1,7 @@
 """Each training row's residual and leverage under a solution."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from pipeline.core.indexed import IndexedTile, Lengths
 from pipeline.core.influence import influence
 from pipeline.core.path import Path
 from pipeline.core.scoring import FULL_LEVERAGE
-from pipeline.core.solution import Solution
+from pipeline.core.solution import Draft, Solution
 from pipeline.core.tiles import Tile
 from pipeline.stages.rows import Tiler
 from pipeline.stages.select import Choice
@@ -61,7 +61,7 @@ class Projection:
     dual: _Dual | None
 
     @staticmethod
-    def of(choice: Choice, solution: Solution) -> "Projection":
+    def of(choice: Choice, solution: Solution | Draft) -> "Projection":
         system, rows = choice.system, choice.rows
         used = float(solution.effective_df)
         spare, dual = rows.count - used, None
@@ -74,10 +74,8 @@ class Projection:
         rank = system.rank
         blur = 0.0 if solution.alpha or not rank.rank else min(rank.square.distortion, 1e-5)
         least_slack = max(1 - FULL_LEVERAGE, blur)
-        whitener = Staircase(solution.whitener)
-        return Projection(
-            rows.tiler, solution.coefficients, whitener, least_slack, used, spare, dual
-        )
+        tiler, whitener = replace(rows.tiler, folds=0), Staircase(solution.whitener)
+        return Projection(tiler, solution.coefficients, whitener, least_slack, used, spare, dual)
 
     def along(self, tile: Tile) -> Array:
         """u = √ρ·bW, whose squared length is the leverage."""

@@ -29,9 +29,7 @@ class Tiler:
     seed: int = 0
 
     def tiles(self, block: Block, exact: bool = False) -> Iterator[tuple[slice, Tile]]:
-        step, indexed = tile_rows(self.design.width), self.design.indexed
-        if indexed and not exact:
-            step = max(step, tile_rows(indexed.others.width))
+        step = tile_rows(self.design.width) if exact else self._light_rows
         folds = self._folds(block) if self.folds else None
         for start in range(0, len(block), step):
             progress.checkpoint()
@@ -41,6 +39,13 @@ class Tiler:
     def whole(self, block: Block) -> Tile:
         tile = self._tile(block, slice(None), self._folds(block) if self.folds else None, False)
         return tile[:]
+
+    @property
+    def _light_rows(self) -> int:
+        """Threads queue for the GIL between steps, so rows that cost little need longer tiles."""
+        design, indexed = self.design, self.design.indexed
+        dense = indexed.others.width if indexed else design.width
+        return max(tile_rows(design.width), min(3 * tile_rows(dense), 2**14) * (dense <= 128))
 
     def _tile(self, block: Block, rows: slice, folds: Array | None, exact: bool) -> Tile:
         assert block.targets is not None
@@ -86,7 +91,8 @@ class DesignRows:
         stage: str,
         exact: bool = False,
     ) -> Summary:
-        work = partial(_fold_block, self.tiler, summarise, merge, exact)
+        tiler = self.tiler if stage == "folds" else replace(self.tiler, folds=0)
+        work = partial(_fold_block, tiler, summarise, merge, exact)
         return self.training.reduce(work, merge, _STAGES.get(stage, stage.capitalize()))
 
     def sample(self) -> Tile | None:

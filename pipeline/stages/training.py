@@ -1,8 +1,9 @@
 """The rows that a fit learns from: passes over them, and a sample of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ _HELD_CELLS = 4_000_000
 """Data up to this size is read once and kept, for every pass and every candidate."""
 
 Summary = TypeVar("Summary")
+Run = TypeVar("Run")
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Training:
         return self.engine.reduce(work, either, self.parts, stage)
 
     def everything(self) -> Block:
-        return joined(self.reduce(_listed, list.__add__, "Gathering"))
+        return joined(self.reduce(_listed, add, "Gathering"))
 
     def sample(self) -> Block:
         """About SAMPLE_ROWS rows in random order, or all if there are no more.
@@ -97,7 +99,7 @@ class Training:
 
     def _draw(self, lots: Callable[[Block], Array], share: float) -> Block | None:
         """None if equal rows, which share a lot, are so common that the sample is skewed."""
-        block = joined(self.reduce(partial(_winners, lots, share), list.__add__, "Sampling"))
+        block = joined(self.reduce(partial(_winners, lots, share), add, "Sampling"))
         drawn = lots(block)
         if share < 1 and len(np.unique(drawn)) < max(len(block), SAMPLE_ROWS) / 4:
             return None
@@ -161,8 +163,9 @@ def _merge_present(merge: Callable, left: Any, right: Any) -> Any:
     return right if left is None else left if right is None else merge(left, right)
 
 
-def joined(blocks: list[Block]) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    columns = ([getattr(block, field.name) for block in blocks] for field in fields(Block))
-    return Block(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
+def joined(runs: Sequence[Run]) -> Run:
+    """Records of arrays with an entry for each row, such as blocks, end to end."""
+    if len(runs) == 1:
+        return runs[0]
+    columns = zip(*(vars(run).values() for run in runs), strict=True)
+    return type(runs[0])(*(None if each[0] is None else np.concatenate(each) for each in columns))

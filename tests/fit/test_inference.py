@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import pipeline
-from pipeline import api
+from pipeline.stages import solve as stage
 from tests.fit.samples import column, linear_terms, mixed_table, shaped_table
 
 TABLE = mixed_table()
@@ -199,13 +199,13 @@ def test_ridge_reports_the_posterior_covariance(shape):
     ],
 )
 def test_each_projection_check_reacts_to_a_perturbed_solution(spoilt, checks, monkeypatch):
-    sound, solve = pipeline.fit(TABLE, "y", FEATURES), api.solve
+    sound, solve = pipeline.fit(TABLE, "y", FEATURES), stage.solve
 
     def perturbed(*arguments):
         solution = solve(*arguments)
         return replace(solution, **{spoilt: getattr(solution, spoilt) * (1 + 1e-6)})
 
-    monkeypatch.setattr(api, "solve", perturbed)
+    monkeypatch.setattr(stage, "solve", perturbed)
     unsound = pipeline.fit(TABLE, "y", FEATURES)
     for name in checks:
         assert sound.metrics[name] < 1e-14 < 1e-8 < unsound.metrics[name], name

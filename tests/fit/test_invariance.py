@@ -1,5 +1,7 @@
 """How the rows arrive, and the units they come in, change nothing beyond rounding."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import pipeline
+from pipeline import progress
 from pipeline.stages import training
 from pipeline.tables import pieces
 from tests.fit.samples import column, mixed_table, shaped_table
@@ -128,3 +131,20 @@ def test_one_part_stands_for_the_data_only_if_it_is_typical(in_order, monkeypatc
     table = mixed_table(5000).sort("a" if in_order else "rho")
     rows = pipeline.fit(table, "y", ["a", "b"])._choice.rows
     assert (rows.training.glimpse(1000) is None) == in_order
+
+
+@pytest.mark.parametrize(("steady", "passes"), [(1e-11, 1), (0.0, 2)])
+def test_long_data_is_refined_and_diagnosed_in_one_pass_unless_it_moves(
+    steady, passes, monkeypatch
+):
+    options = {"basis": pipeline.Polynomial(3), "solver": pipeline.Ridge(1.0, precision="double")}
+    whole, stages = pipeline.fit(mixed_table(), "y", ["a", "b"], **options), []
+    monkeypatch.setattr(pieces, "MOST_ROWS", 50)
+    monkeypatch.setattr("pipeline.stages.solve.STEADY", steady)
+    with progress.listening(lambda name, rows: stages.append(name) or nullcontext(abs)):
+        parted = pipeline.fit(mixed_table(), "y", ["a", "b"], **options)
+    assert_same(whole, parted)
+    assert (stages.count("Refining"), stages.count("Diagnosing")) == (0, passes)
+    assert parted.metrics["trusted_digits"] == pytest.approx(
+        whole.metrics["trusted_digits"], abs=0.3
+    )

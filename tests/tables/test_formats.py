@@ -233,3 +233,8 @@ def test_pandas_oddities():
     )
     expected = {"0": [1, 3], "mixed": [1, 3.5], "when": [1, 1], "code": ["10", "10"], "y": [1, 0]}
     assert read(frame, missing="drop") == expected
+
+
+def test_a_stand_in_for_missing_matches_in_the_columns_own_precision():
+    frame = pl.DataFrame({"x": pl.Series([1, -9.99, 3], dtype=pl.Float32), "y": [1, 2, 3]})
+    assert read(frame, missing_values=[-9.99], missing="drop")["y"] == [1, 3]

@@ -1,13 +1,14 @@
 import json
 import math
 import os
+import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import pipeline
-from pipeline.tracking.location import redact
+from pipeline.tracking.location import TrackingError, redact
 from pipeline.tracking.record import GROUP_TAG, MOST_SERIES_POINTS, legal_keys
 from tests.cli.harness import NO_REPORT, client, logged_runs, orthofit, refusal
 
@@ -118,3 +119,21 @@ def test_a_store_elsewhere_keeps_its_files_beside_it(monkeypatch):
 )
 def test_secrets_are_hidden(text, shown):
     assert redact(text) == shown
+
+
+def test_runs_with_other_row_weights_are_not_ranked_together(store, sales):
+    for row_weight in (None, "rooms"):
+        pipeline.log(
+            pipeline.fit("sales.csv", "price", ["area"], row_weight=row_weight), report=False
+        )
+    assert len({run.data.tags[GROUP_TAG] for run in logged_runs()}) == 2
+
+
+def test_a_run_whose_files_cannot_be_stored_is_failed_and_not_left_running(store, sales):
+    fit = pipeline.fit("sales.csv", "price")
+    pipeline.log(fit, report=False)
+    shutil.rmtree("mlruns")
+    Path("mlruns").write_text("in the way")
+    with pytest.raises(TrackingError):
+        pipeline.log(fit, report=False)
+    assert sorted(run.info.status for run in logged_runs()) == ["FAILED", "FINISHED"]
