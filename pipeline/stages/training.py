@@ -103,7 +103,7 @@ class Training:
         drawn = lots(block)
         if share < 1 and len(np.unique(drawn)) < max(len(block), SAMPLE_ROWS) / 4:
             return None
-        return block[np.argsort(drawn, kind="stable")]  # type: ignore[index]
+        return block[np.argsort(drawn, kind="stable")]
 
 
 def by_position(block: Block, seed: int) -> Array:
