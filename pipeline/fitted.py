@@ -92,6 +92,11 @@ class Fit:
         return self._choice.table
 
     @property
+    def is_tuned(self) -> bool:
+        """Whether the training targets chose the basis or the penalty, which intervals ignore."""
+        return self._choice.is_tuned
+
+    @property
     def smoothness(self) -> dict[str, float]:
         """The penalty that ridge estimated for each curve, where there are several."""
         shares = self._choice.system.smoothness

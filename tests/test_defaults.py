@@ -167,3 +167,12 @@ def test_an_exact_plane_is_followed_beyond_the_data(basis, slope):
     fit = pipeline.fit(rows, "y", basis=basis, solver="ridge")
     far = pl.DataFrame({"a": [3.0], "b": [-1.0], "idle": [0.5]})
     assert_allclose(predicted(fit, far), 1 + 4 * slope, rtol=1e-6)
+
+
+def test_the_width_that_is_reported_for_one_input_can_be_given_again():
+    fit = pipeline.fit(Dataset(builtin="sine"), basis="rbf")
+    (gaussians,) = fit.model.predictor.design.parts
+    basis = pipeline.Rbf(gaussians.centres, fit.settings["basis.width"])
+    again = pipeline.fit(Dataset(builtin="sine"), basis=basis)
+    assert again.metrics["rmse"] == pytest.approx(fit.metrics["rmse"])
+    assert (fit.is_tuned, again.is_tuned) == (True, False)

@@ -34,7 +34,7 @@ def on_weights(fit: Fit) -> list[str]:
             "After ridge the intervals are Bayesian, with the penalty as the prior. Weights are "
             "shrunk, so intervals cover the truth on average, and p-values are only a guide."
         )
-    if facts.choice(fit):
+    if fit.is_tuned:
         sentences.append(
             "The intervals ignore that these rows chose the model, so they are a little narrow."
         )

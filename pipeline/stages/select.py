@@ -28,15 +28,19 @@ class Choice:
     table: pl.DataFrame | None = None
     """The score of every candidate, if there was a choice."""
     notes: tuple[str, ...] = ()
+    is_tuned: bool = False
+    """Whether the targets had a say in the basis or the penalty."""
 
 
 def select(basis: Basis, designer: Designer, by: str) -> Choice:
     """Settle what is auto, on a sample if the data is long. Then score what is listed."""
     final = _Contest(designer, by)
     search = _Search(final)
-    finalists = [each.settle(designer.inputs, search.best_of) for each in basis.candidates()]
+    given = basis.candidates()
+    finalists = [each.settle(designer.inputs, search.best_of) for each in given]
     choice = final.decide(finalists)
-    return replace(choice, notes=(*search.notes(), *final.notes()))
+    is_tuned = choice.table is not None or finalists != given or designer.solver.alphas == "auto"
+    return replace(choice, notes=(*search.notes(), *final.notes()), is_tuned=is_tuned)
 
 
 @dataclass

@@ -111,7 +111,9 @@ class Rbf(Basis):
         scale = self._scale(own)
         if self._width:
             return {"centers": gaussians_of(own, search.centres(), scale * self._width)}
-        if self.scale == "auto":  # The width is then a typical one, in standard deviations.
+        if self.scale == "auto" and len(own.numbers()) == 1:  # As a given width would be read.
+            scale = np.ones(1)
+        elif self.scale == "auto":  # The width is then a typical one, in standard deviations.
             scale = search.lengths / np.exp(np.log(search.lengths / scale).mean())
         found: dict[str, Any] = {"scale": tuple(scale[: len(own.numbers())])}
         if self.centers == "auto":

@@ -36,8 +36,8 @@ class Levelled(Expansion):
 
 
 def gaussians_of(inputs: Inputs, centres: Array, widths: Array) -> Expansion:
-    """The centres are rows of the inputs, and each input has a width."""
-    spans = spans_of(inputs)
+    """The centres are rows of the inputs, and each input has a width. They are put in order."""
+    spans, centres = spans_of(inputs), centres[np.lexsort(centres.T[::-1])]
     if max(spans) == 1:
         return Gaussians(inputs.names, centres, widths)
     names = tuple(np.repeat(inputs.names, spans).tolist())
