@@ -121,7 +121,7 @@ def pinv(A: ArrayLike) -> Array:
     """The Moore–Penrose pseudo-inverse, under the same rank rule as `lstsq`."""
     matrix = _matrix(A)
     system, _ = _system(matrix, np.zeros(len(matrix)), Svd(), inference=True)
-    problem = system.narrowing.wide if system.narrowing else system.problem
+    problem, _ = system.whole
     solution = solve(system, Svd())
     # AW is orthonormal only to κε. Its own QR takes that error out of A⁺ = W(AW)ᵀ.
     q, r = np.linalg.qr(problem.rows.gather().matrix @ solution.whitener)

@@ -29,8 +29,7 @@ class Conditioning:
     @staticmethod
     def of(system: System) -> "Conditioning":
         narrowing, rank = system.narrowing, system.rank
-        problem = narrowing.wide if narrowing else system.problem
-        factor = narrowing.wide_factor if narrowing else system.factor
+        problem, factor = system.whole
         norms = nonzero(term_norms(problem, factor.r))
         unit = problem.change.to_terms(factor.r) / norms
         inverse = None

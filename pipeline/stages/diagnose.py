@@ -13,7 +13,7 @@ from pipeline.core.doubled import Doubled
 from pipeline.errors import InputError
 from pipeline.stages.misfit import Misfit
 from pipeline.stages.projection import Projected, Projection
-from pipeline.stages.training import Training, by_position, joined
+from pipeline.stages.training import Training, by_position, joined, merge_present
 from pipeline.tables.block import UNSEEN, Block
 
 SHOWN_ROWS = 2_000
@@ -72,7 +72,7 @@ class Findings:
 
     def __add__(self, other: "Findings") -> "Findings":
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
-        return Findings(*(b if a is None else a if b is None else a + b for a, b in pairs))
+        return Findings(*(merge_present(add, *pair) for pair in pairs))
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Training:
         held_out: bool = False,
     ) -> Summary:
         """One pass. `summarise` never gets an empty block, and held-out rows only if asked."""
-        either = partial(_merge_present, merge)
+        either = partial(merge_present, merge)
         work = partial(_summarise_part, summarise=summarise, merge=either, held_out=held_out)
         return self.engine.reduce(work, either, self.parts, stage)
 
@@ -159,7 +159,8 @@ def _summarise_part(part: Part, summarise: Callable, merge: Callable, held_out: 
     return total
 
 
-def _merge_present(merge: Callable, left: Any, right: Any) -> Any:
+def merge_present(merge: Callable, left: Any, right: Any) -> Any:
+    """None stands for a summary of no rows."""
     return right if left is None else left if right is None else merge(left, right)
 
 

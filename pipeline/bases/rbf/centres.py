@@ -41,7 +41,7 @@ def kernel(left: Array, right: Array) -> Array:
     return np.exp(np.clip(exponents, -50.0, 0.0, out=exponents), out=exponents)
 
 
-def square_distances(left: Array, right: Array) -> Array:
+def _square_distances(left: Array, right: Array) -> Array:
     products = row_squares(left)[:, None] + row_squares(right) - 2 * left @ right.T
     return np.maximum(products, 0.0)
 
@@ -51,7 +51,7 @@ def spacing(centres: Array) -> float:
     centres = np.unique(centres, axis=0)
     if len(centres) < 2:
         return 1.0
-    squares = square_distances(centres, centres)
+    squares = _square_distances(centres, centres)
     np.fill_diagonal(squares, np.inf)
     return float(np.sqrt(squares.min(axis=1)).mean()) or 1.0
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.bases.expansion import Expansion
-from pipeline.bases.rbf.centres import square_distances
+from pipeline.bases.rbf.centres import kernel
 from pipeline.core.arrays import EPS, Array, row_squares
 
 _LEAST_EXPONENT = -230.0
@@ -49,9 +49,8 @@ class Gaussians(Expansion):
     def roughness(self) -> Array:
         """The kernel's own norm θᵀKθ, which makes ridge an approximate kernel ridge regression."""
         centres = self._scaled[1][:-2].T
-        kernel = np.exp(square_distances(centres, centres) / -2)
-        jitter = 64 * len(kernel) * self.rounding
-        return np.linalg.cholesky(kernel + jitter * np.eye(len(kernel))).T
+        jitter = 64 * len(centres) * self.rounding
+        return np.linalg.cholesky(kernel(centres, centres) + jitter * np.eye(len(centres))).T
 
     @property
     def rounding(self) -> float:
