@@ -14,8 +14,9 @@ import polars as pl
 from pipeline.bases import Basis
 from pipeline.core.covariance import Covariance
 from pipeline.core.solvers import Solver
+from pipeline.core.threads import one_blas_thread
 from pipeline.engines.base import Engine
-from pipeline.engines.local import Local, one_blas_thread
+from pipeline.engines.local import Local
 from pipeline.errors import InputError
 from pipeline.fitted import Fit
 from pipeline.model import Model

@@ -26,8 +26,9 @@ from pipeline.core.solution import Solution
 from pipeline.core.solve import solve
 from pipeline.core.solvers import Ridge, Solver, Svd
 from pipeline.core.system import System
+from pipeline.core.threads import one_blas_thread
 from pipeline.core.tiles import HeldRows, Summary, Tile, tile_rows
-from pipeline.engines.local import Local, one_blas_thread
+from pipeline.engines.local import Local
 from pipeline.errors import InputError
 
 _THREADED_WORK = 1.6e8

@@ -12,6 +12,7 @@ MAX_TERMS = 6_000
 """The most terms for which M×M matrices are formed: 288 MB each."""
 MAX_WIDE_CELLS = 200_000_000
 """The most entries of a Φ with fewer rows than terms, which is held whole: 1.6 GB."""
+_SMALL_TRIANGLE = 64
 
 
 def column_squares(matrix: Array) -> Array:
@@ -38,14 +39,22 @@ def power_of_two(values: Array) -> Array:
 
 def invert_triangle(upper: Array) -> Array:
     """The inverse of an upper triangle, by halves, in a third of a general inverse's work."""
-    half = len(upper) // 2
-    if half < 48:
+    if len(upper) <= _SMALL_TRIANGLE:
         return np.linalg.inv(upper)
     inverse = np.zeros_like(upper)
-    top = inverse[:half, :half] = invert_triangle(upper[:half, :half])
-    bottom = inverse[half:, half:] = invert_triangle(upper[half:, half:])
-    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
+    _invert_into(inverse, upper)
     return inverse
+
+
+def _invert_into(inverse: Array, upper: Array) -> None:
+    if len(upper) <= _SMALL_TRIANGLE:
+        inverse[:] = np.linalg.inv(upper)
+        return
+    top, bottom = slice(len(upper) // 2), slice(len(upper) // 2, None)
+    for half in (top, bottom):
+        _invert_into(inverse[half, half], upper[half, half])
+    corner = inverse[top, top] @ upper[top, bottom]
+    np.matmul(np.negative(corner, out=corner), inverse[bottom, bottom], out=inverse[top, bottom])
 
 
 class Staircase:

@@ -14,12 +14,12 @@ from pipeline.core.arrays import (
     invert_triangle,
     nonzero,
 )
+from pipeline.core.lapack import absorbed
 from pipeline.core.tiles import Tile
 
 Route = Literal["gram", "preconditioned gram", "householder", "gathered"]
 GRAM_CONDITION = 1e3
 """Up to here κ²ε leaves standard errors and leverage ten digits. Refinement mends the weights."""
-_MILD_CONDITION = 1e5
 _FEW_COLUMNS = 256
 
 
@@ -59,10 +59,29 @@ class Factor:
 
     def triangular(self) -> "Factor":
         """The same problem after Householder QR of [r | qty]."""
+        return self._from_triangle(np.asarray(np.linalg.qr(self._bordered(), mode="r")))
+
+    def merge(self, other: "Factor") -> "Factor":
+        """The factor of both sets of rows."""
+        both = Factor(
+            np.vstack([self.r, other.r]),
+            np.vstack([self.qty, other.qty]),
+            self.leftover + other.leftover,
+            self.rows + other.rows,
+            self.total_weight + other.total_weight,
+            self.route,
+        )
+        if self.is_large and len(other.r) > 0 and self.qty.shape[1] < self.width:
+            return both._from_triangle(absorbed(self._bordered(), other._bordered()))
+        return both.triangular()
+
+    def _bordered(self) -> Array:
+        both = np.empty((len(self.r), self.width + self.qty.shape[1]), order="F")
+        both[:, : self.width], both[:, self.width :] = self.r, self.qty
+        return both
+
+    def _from_triangle(self, upper: Array) -> "Factor":
         width = self.width
-        both = np.empty((len(self.r), width + self.qty.shape[1]), order="F")
-        both[:, :width], both[:, width:] = self.r, self.qty
-        upper = np.asarray(np.linalg.qr(both, mode="r"))
         return replace(
             self,
             r=upper[:width, :width],
@@ -70,17 +89,6 @@ class Factor:
             leftover=self.leftover + column_squares(upper[width:, width:]),
             route="householder" if self.route == "gathered" else self.route,
         )
-
-    def merge(self, other: "Factor") -> "Factor":
-        """The factor of both sets of rows."""
-        return Factor(
-            np.vstack([self.r, other.r]),
-            np.vstack([self.qty, other.qty]),
-            self.leftover + other.leftover,
-            self.rows + other.rows,
-            self.total_weight + other.total_weight,
-            self.route,
-        ).triangular()
 
     def of_columns(self, columns: Array) -> "Factor":
         """The factor of a model with only these columns. It needs no pass over the data."""
@@ -127,36 +135,33 @@ class Factor:
         left, values, right = np.linalg.svd(unit, full_matrices=False)
         return Spectrum(values, right, left.T @ self.qty)
 
-    @cached_property
-    def extremes(self) -> tuple[float, float]:
-        """The largest and the smallest singular value on unit columns."""
-        if self.route == "gathered" and len(self.r) == self.width:
-            return self.upper.extremes
-        return self._estimates or (float(self.spectrum.values[0]), float(self.spectrum.values[-1]))
-
     @property
-    def avoids_spectrum(self) -> bool:
-        """With many well-conditioned columns the SVD would cost more than the rest of the solve."""
-        return self._estimates is not None
+    def is_large(self) -> bool:
+        """Whether R is a triangle whose SVD would cost more than the rest of the solve."""
+        return len(self.r) == self.width > _FEW_COLUMNS and self.route != "gathered"
 
     @cached_property
-    def _estimates(self) -> tuple[float, float] | None:
-        if not len(self.r) == self.width > _FEW_COLUMNS or self.route == "gathered":
-            return None
-        if (np.abs(self.r.diagonal()) * _MILD_CONDITION < self.norms).any():
-            return None
-        with np.errstate(over="ignore", invalid="ignore"):
-            largest = _estimated_norm(self.r / self.norms)
-            inverse = _estimated_norm(self.inverse * self.norms[:, None])
-        return (largest, 1 / inverse) if largest * inverse < _MILD_CONDITION else None
-
-    @property
     def largest(self) -> float:
-        return self.extremes[0]
+        """The largest singular value on unit columns."""
+        if min(self.r.shape) > _FEW_COLUMNS:
+            return _estimated_norm(self.r / self.norms)
+        return float(self._spectral.spectrum.values[0])
+
+    @cached_property
+    def smallest(self) -> float:
+        square = self._spectral
+        if not square.is_large:
+            return float(square.spectrum.values[-1])
+        if (np.abs(square.r.diagonal()) < EPS * self.norms).any():
+            return 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            inverse = _estimated_norm(square.inverse * self.norms[:, None])
+        return 1 / inverse if 0 < inverse < np.inf else 0.0
 
     @property
-    def smallest(self) -> float:
-        return self.extremes[1]
+    def _spectral(self) -> "Factor":
+        """A square problem will be solved from its triangle, so that is the one to analyse."""
+        return self.upper if len(self.r) == self.width else self
 
     @property
     def condition(self) -> float:
@@ -181,8 +186,8 @@ class Factor:
 
 def _estimated_norm(matrix: Array) -> float:
     """The largest singular value by power iteration: from below, and within about a fifth."""
-    vector = np.random.default_rng(0).standard_normal(matrix.shape[1])
+    vector: Array = np.random.default_rng(0).standard_normal(matrix.shape[1])
     for _ in range(12):
-        vector = matrix @ (vector / np.linalg.norm(vector))
-        vector = vector / np.linalg.norm(vector) @ matrix
+        vector = matrix @ (vector / (np.linalg.norm(vector) or 1.0))
+        vector = vector / (np.linalg.norm(vector) or 1.0) @ matrix
     return float(np.linalg.norm(vector))

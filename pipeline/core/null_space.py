@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.core.arrays import EPS, Array, invert_triangle, nonzero, row_squares
 from pipeline.core.change import Change
+from pipeline.core.lapack import pivoted_qr
 from pipeline.core.problem import Problem
 from pipeline.core.rank import Rank
 
@@ -110,7 +111,6 @@ class NullSpace:
     @cached_property
     def _pseudo_inverse(self) -> Array:
         """G⁺. Dependencies that share no term are solved apart, so no scale swamps another."""
-        from scipy.linalg import qr
         from scipy.sparse.csgraph import connected_components
 
         used = (self._graded != 0).astype(np.float32)
@@ -124,7 +124,7 @@ class NullSpace:
             # With its largest rows first and pivoted columns, QR is accurate row by row.
             sizes = np.abs(block).max(axis=1)
             rows = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-            q, r, order = qr(block[rows], mode="economic", pivoting=True)
+            q, r, order = pivoted_qr(block[rows])
             kept = np.count_nonzero(np.abs(r.diagonal()) > 1e-290)
             solved = invert_triangle(r[:kept, :kept]) @ q[:, :kept].T
             inverse[np.ix_(members[order[:kept]], rows)] = solved

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.core.arrays import Array, column_squares, nonzero
+from pipeline.core.arrays import EPS, Array, Staircase, column_squares, nonzero
 from pipeline.core.null_space import NullSpace
 from pipeline.core.penalty import Penalty
 from pipeline.core.system import System
@@ -48,6 +48,19 @@ class Path:
         penalised[penalised * balance < 1e-20] = 0
         kept = left if factor.route == "gathered" else None
         return Path(directions, seen, penalised, left.T @ factor.qty, kept)
+
+    @staticmethod
+    def near_one(system: System) -> "Path":
+        """For α within a few powers of ten of 1, in half the time. With β = 1 the denominators
+        C² + αS² stay large, so C² is needed only to ε, as a symmetric solver finds it."""
+        if system.factor.route == "gathered":
+            return Path.of(system, 1.0)
+        whitener = system.penalised(1.0).whitener
+        image = Staircase(whitener).after(system.factor.r)
+        squares, vectors = np.linalg.eigh(image.T @ image)
+        squares = np.clip(squares, EPS**2, 1.0)
+        signal, seen = vectors.T @ (image.T @ system.factor.qty), np.sqrt(squares)
+        return Path(whitener @ vectors, seen, 1 - squares, signal / seen[:, None])
 
     @staticmethod
     def _unpenalised(system: System) -> "Path":

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.core.arrays import Array
 from pipeline.core.factor import Factor
+from pipeline.core.lapack import pivoted_qr
 
 _LEAST_SHARE = 1e-3
 _WORTHWHILE_BITS = 11
@@ -138,11 +139,9 @@ def _exchange(shares: Array, row: int, column: int) -> None:
 
 def _best_columns(row_space: Array) -> Array:
     """Pivoted QR, leaning to early columns and most of all to the first, often the intercept."""
-    from scipy.linalg import qr  # Full-rank fits never pay for this import.
-
     rank, width = row_space.shape
     if rank in (0, width):
         return np.arange(rank)
     preference = np.geomspace(4.0, 1.0, width)
     preference[0] = 1e3
-    return np.sort(qr(row_space * preference, mode="r", pivoting=True)[1][:rank])
+    return np.sort(pivoted_qr(row_space * preference, "r")[1][:rank])

@@ -15,6 +15,7 @@ from pipeline.core.arrays import (
     power_of_two,
 )
 from pipeline.core.doubled import Doubled, Sliced, product_rounding
+from pipeline.core.lapack import absorbed
 from pipeline.core.problem import Problem
 from pipeline.core.products import RUN
 from pipeline.core.rank import Rank
@@ -92,10 +93,13 @@ class Refinement:
         """
         square = self.rank.square
         unit = gradient[self.rank.independent] / square.norms[:, None]
-        if square.avoids_spectrum:  # The least ‖e‖/‖θ‖ of any target gives a bound for them all.
-            r, ratio = square.r / square.norms, (residual / nonzero(length)).min()
-            solved = np.linalg.solve(r.T @ r + min(ratio, 1e100) ** 2 * np.eye(len(r)), unit)
-            return np.sqrt(np.abs((unit * solved).sum(axis=0))) / nonzero(length) / square.largest
+        if square.is_large:  # The least ‖e‖/‖θ‖ of any target gives a bound for them all.
+            r, ratio = square.r / square.norms, min((residual / nonzero(length)).min(), 1e100)
+            if max(square.smallest, ratio) > 1e-6 * square.largest:
+                damped = np.linalg.cholesky(r.T @ r + ratio**2 * np.eye(len(r))).T
+            else:
+                damped = absorbed(r, ratio * np.eye(len(r)))
+            return column_norms(invert_triangle(damped).T @ unit) / nonzero(length) / square.largest
         damping = np.hypot(square.spectrum.values[:, None] * length, residual)
         return column_norms(square.spectrum.right @ unit / nonzero(damping)) / square.largest
 

@@ -33,9 +33,7 @@ def curves(
     rows: Rows, members: Sequence[tuple[System, Array]], solver: Solver, by: str
 ) -> list[Curve]:
     """Score systems, each given with the places of its columns among those of `rows`."""
-    given = () if solver.alphas == "auto" else solver.alphas or (0.0,)
-    paths = [Path.of(system, max(given, default=0.0)) for system, _ in members]
-    grids = [np.array(given) if given else path.useful_alphas() for path in paths]
+    paths, grids = zip(*(_path_and_alphas(system, solver) for system, _ in members), strict=True)
     sums: Sequence[Array]
     if by == "kfold":
         sums = _fold_squares(rows, members, grids, solver)
@@ -59,6 +57,16 @@ def curves(
         scores = _criterion(by, squares.reshape(len(alphas), -1), freedom, system.factor)
         results.append(Curve(alphas, freedom, scores))
     return results
+
+
+def _path_and_alphas(system: System, solver: Solver) -> tuple[Path, Array]:
+    if solver.alphas != "auto":
+        given = np.array(solver.alphas or [0.0])
+        return Path.of(system, given.max()), given
+    if system.smoothness:  # The likeliest penalty is in place, and α only adjusts it.
+        return Path.near_one(system), np.logspace(-2, 4, 49)
+    path = Path.of(system)
+    return path, path.useful_alphas()
 
 
 def simplest_best(scores: Array, effective_df: Array) -> int:
@@ -125,7 +133,7 @@ def _inflations(images: list[Array], probes: list[_Probe]) -> list[Array]:
 
 
 def _fold_squares(
-    rows: Rows, members: Sequence[tuple[System, Array]], grids: list[Array], solver: Solver
+    rows: Rows, members: Sequence[tuple[System, Array]], grids: Sequence[Array], solver: Solver
 ) -> list[Array]:
     """k-fold errors from one factor for each fold: the other folds' factors, merged, refit."""
     if members[0][0].narrowing is not None:

@@ -14,6 +14,7 @@ from pipeline.core.arrays import EPS, Array, column_norms, invert_triangle, row_
 from pipeline.core.change import Change
 from pipeline.core.doubled import Doubled
 from pipeline.core.factor import Factor
+from pipeline.core.lapack import pivoted_qr
 from pipeline.core.problem import Problem
 from pipeline.core.rank import tolerances
 from pipeline.core.routes import require_in_range
@@ -22,6 +23,7 @@ from pipeline.core.tiles import HeldRows
 
 _ONCE_CONDITION = 8.0
 _TWICE_CONDITION = 1e6
+_ALIKE = 10.0
 _AFFORDABLE_TERMS = 2_000
 
 
@@ -51,9 +53,8 @@ class Narrowing:
             columns = factor.r[:, 1:] - np.outer(factor.r[:, 0], centre[1:])
         scaled = columns if (diagonal == 1).all() else columns / diagonal
         tolerance = tolerances(factor, wide.noise, (factor.width / factor.rows) ** 0.5)[first:]
-        limits = tolerance * factor.norms[first:]
-        found = _by_gram(scaled, constant, limits / diagonal)
-        found = found or _by_reflection(scaled, columns / limits)
+        limits = tolerance * factor.norms[first:] / diagonal
+        found = _by_gram(scaled, constant, limits) or _by_reflection(scaled, limits)
         if found is None or not first + found[0].shape[1]:
             return None
         span, mix, reduced, error = found
@@ -144,32 +145,39 @@ def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
     condition = float(squares[-1] / squares[0]) ** 0.5
     if condition <= _ONCE_CONDITION:
         return scaled.T, mix, lower, 16 * EPS * condition**2
-    # This Z is orthonormal only to κ²ε. A second round leaves κε, as reflections would.
-    span = scaled.T @ mix
+    return *_second_round(scaled, mix), 16 * EPS * condition
+
+
+def _second_round(scaled: Array, rough: Array) -> tuple[Array, Array, Array]:
+    """Aᵀ·rough is only nearly orthonormal. Its own Cholesky QR leaves κε, as reflections would."""
+    span = (rough.T @ scaled).T
     mix = invert_triangle(np.linalg.cholesky(span.T @ span).T)
-    return span, mix, scaled @ span @ mix, 16 * EPS * condition
+    return span, mix, scaled @ span @ mix
 
 
-def _by_reflection(scaled: Array, in_tolerances: Array) -> tuple | None:
-    """Z from pivoted QR of Aᵀ with its largest rows first.
+def _by_reflection(scaled: Array, limits: Array) -> tuple | None:
+    """Z from the QR of Aᵀ: pivoted, and with its largest rows first, unless they are all alike.
 
     Where columns differ hugely in size, the rounding of large ones can pass for a direction that
     only small ones have. The error allows for that, and the M×M route is free of it.
     """
-    from scipy.linalg import qr
-
-    values = np.linalg.svd(np.linalg.qr(in_tolerances.T, mode="r"), compute_uv=False)
+    _, values, right = np.linalg.svd(np.linalg.qr((scaled / limits).T, mode="r"), False)
     rank = int(np.count_nonzero(values > 1))
+    condition = values[0] / values[rank - 1] if rank else 1.0
+    # A dropped direction well above rounding could as well be a real one.
+    unit_error = np.inf if rank < len(values) and values[rank] > 0.25 else 16 * EPS
+    spread = limits.max() / limits.min()
+    if rank and spread < _ALIKE and condition * spread < 1e-3 / EPS:
+        rough = right[:rank].T / (values[:rank] * limits.max())
+        span, mix, reduced = _second_round(scaled, rough)
+        lengths = column_norms(reduced)
+        return span, mix, reduced, unit_error * max(condition, lengths.max() / lengths.min())
     order = np.argsort(-np.abs(scaled).max(axis=0), kind="stable")
-    q, r, _ = qr(scaled[:, order].T, mode="economic", pivoting=True, overwrite_a=True)
+    q, r, _ = pivoted_qr(scaled[:, order].T)
     span = np.empty((len(order), rank))
     span[order] = q[:, :rank]
     pivots = np.abs(r.diagonal()[:rank])
-    condition = values[0] / values[rank - 1] if rank else 1.0
     fall = pivots[0] / max(pivots[-1], pivots[0] * EPS) if rank else 1.0
     if fall > 1e5 * condition and len(order) <= _AFFORDABLE_TERMS:
         return None
-    # A dropped direction well above rounding could as well be a real one.
-    doubtful = rank < len(values) and values[rank] > 0.25
-    error = np.inf if doubtful else 16 * EPS * max(condition, fall)
-    return span, np.eye(rank), scaled @ span, error
+    return span, np.eye(rank), scaled @ span, unit_error * max(condition, fall)

@@ -5,14 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 
-from threadpoolctl import ThreadpoolController
-
 from pipeline import progress
+from pipeline.core.threads import one_blas_thread
 from pipeline.engines.base import Engine, PartT, ResultT, merged_in_tree
 from pipeline.errors import InputError
 
@@ -82,34 +80,3 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasLimit:
-    """The limit is global to the process: the first pass in sets it, the last one out lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._passes = 0
-        self._lift: Callable[[], None] = lambda: None
-
-    @contextmanager
-    def single_threaded(self) -> Iterator[None]:
-        with self._lock:
-            if not self._passes:
-                self._lift = _libraries().limit(limits=1).restore_original_limits
-            self._passes += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._passes -= 1
-                if not self._passes:
-                    self._lift()
-
-
-one_blas_thread = _BlasLimit().single_threaded

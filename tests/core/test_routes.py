@@ -66,13 +66,53 @@ def test_dependencies_are_found_without_reflections(rows):
     assert_allclose(solution.weights, expected, rtol=1e-12)
 
 
-def test_estimated_extremes_are_near_the_singular_values():
+@pytest.mark.parametrize("condition", [1, 1e9])
+def test_estimated_extremes_are_near_the_singular_values(condition):
     rng = np.random.default_rng(0)
-    factor = Factor.of(Tile(gaussian(rng, (400, 300)), np.ones((400, 1))))
+    A = gaussian(rng, (400, 400)) * np.geomspace(1, condition, 400) @ gaussian(rng, (400, 300))
+    factor = Factor.of(Tile(A, np.ones((400, 1))))
     largest, smallest = factor.spectrum.values[[0, -1]]
-    assert factor.avoids_spectrum
+    assert factor.is_large
     assert 0.8 * largest < factor.largest <= largest
     assert smallest <= factor.smallest < 1.2 * smallest
+
+
+@pytest.mark.parametrize("below", ["triangle", "shuffled diagonal", "few rows", "many rows"])
+def test_a_large_factor_absorbs_rows_of_any_pattern(below):
+    rng = np.random.default_rng(0)
+    rows = {
+        "triangle": np.triu(gaussian(rng, (300, 300))),
+        "shuffled diagonal": rng.permutation(np.diag(np.arange(300.0))),
+        "few rows": gaussian(rng, (3, 300)),
+        "many rows": np.triu(gaussian(rng, (500, 300)), -50),
+    }[below]
+    A = np.vstack([gaussian(rng, (400, 300)), rows])
+    b = gaussian(rng, (len(A), 2))
+    merged = Factor.of(Tile(A[:400], b[:400])).merge(Factor.gathered(Tile(rows, b[400:])))
+    weights, squares, _, _ = np.linalg.lstsq(A, b)
+    assert_array_equal(merged.r, np.triu(merged.r))
+    assert_allclose(np.linalg.solve(merged.r, merged.qty), weights, atol=1e-13)
+    assert_allclose(merged.leftover, squares, rtol=1e-12)
+
+
+@pytest.mark.parametrize("solver", ["svd", "qr"])
+def test_many_ill_conditioned_columns_are_solved_stably(solver):
+    A, b, weights = known_solution(1_500, 300, 24)
+    solution = lstsq(A, b, solver)
+    assert 2 < solution.trusted_digits <= exact.true_digits(A, solution.weights, weights)
+    assert solution.backward_error < 1e-14
+
+
+@pytest.mark.parametrize("repeated", [0, 2])
+@pytest.mark.parametrize("bits", [0, 24, 36])
+def test_wide_rows_that_are_alike_or_repeated_get_an_honest_certificate(bits, repeated):
+    rng = np.random.default_rng(bits)
+    A = rng.integers(-8, 9, (8, 90)) + 2.0**bits * rng.choice([-2, -1, 1, 2], 90)
+    A, b = np.vstack([A, A[:repeated]]), gaussian(rng, (8 + repeated,))
+    solution, (weights, rank) = lstsq(A, b), exact.lstsq(A, b)
+    assert (solution.route, solution.rank) == ("row space", rank)
+    honest = exact.true_digits(A, solution.weights, weights)
+    assert 11.5 - 0.3 * bits < solution.trusted_digits <= honest
 
 
 def test_a_dependency_that_no_pivot_shows_is_found_among_many_columns():

@@ -16,8 +16,9 @@ class Svd(Solver):
     """The SVD of R. It solves tall, wide and rank-deficient problems."""
 
     def solve_square(self, square: Factor) -> Array:
-        if square.avoids_spectrum:  # No singular value is dropped, so VS⁻¹Uᵀ is R⁻¹.
-            return square.inverse @ square.qty
+        if square.is_large:  # No singular value is dropped, so VS⁻¹Uᵀ is R⁻¹.
+            first = square.inverse @ square.qty
+            return first + square.inverse @ (square.qty - square.r @ first)
         spectrum = square.spectrum
         unit = spectrum.right.T @ (spectrum.rotated / spectrum.values[:, None])
         return unit / square.norms[:, None]
