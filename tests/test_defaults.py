@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 from sklearn.datasets import make_friedman1
+from sklearn.metrics.pairwise import rbf_kernel
+from statsmodels.datasets import fair
 
 import pipeline
 from benchmarks import quality
@@ -63,6 +65,33 @@ def test_gaussians_reach_the_noise_among_interactions_and_idle_inputs():
     fit = pipeline.fit(rows[:500], "y", basis="rbf", solver="ridge")
     assert error_on(fit, rows[500:]) < 0.2
     assert min(fit.settings["basis.scale"][5:]) > max(fit.settings["basis.scale"][:3])
+
+
+def test_a_few_wild_targets_do_not_pass_for_detail():
+    survey = fair.load_pandas().data[::6].rename(columns={"affairs": "y"})
+    rows = pl.from_pandas(survey)
+    assert quality.ours("rbf", rows).rmse < 1.01 * quality.ours("linear", rows).rmse
+
+
+def test_detail_as_fine_as_the_rows_gets_a_centre_on_most_of_them():
+    random = np.random.default_rng(0)
+    x = np.repeat(random.normal(size=(350, 6)), 2, axis=0) + random.normal(0, 0.2, (700, 6))
+    x = np.vstack([x, x[::7] + random.normal(0, 0.1, (100, 6))])
+    kernel = rbf_kernel(x, gamma=0.7)
+    y = np.linalg.cholesky(kernel + 1e-4 * np.eye(800)) @ random.normal(size=800)
+    rows = pl.DataFrame(x, orient="row").with_columns(y=y)
+    best = kernel[700:, :700] @ np.linalg.solve(kernel[:700, :700] + 1e-4 * np.eye(700), y[:700])
+    fit = pipeline.fit(rows[:700], "y", basis="rbf", solver="ridge")
+    assert error_on(fit, rows[700:]) < 1.25 * np.sqrt(np.mean((best - y[700:]) ** 2))
+
+
+@pytest.mark.parametrize("rows", [40, 300])
+def test_the_curve_around_the_likeliest_penalty_is_that_of_the_fit(rows):
+    fit = pipeline.fit(surface(rows), "y", basis="rbf", solver="ridge")
+    (chosen,) = fit.selection.filter("chosen").iter_rows(named=True)
+    assert len(fit.smoothness) == 2
+    assert chosen["score"] == pytest.approx(fit.metrics["loo_rmse"], rel=1e-7)
+    assert chosen["effective_df"] == pytest.approx(fit.metrics["effective_df"], rel=1e-7)
 
 
 def test_gaussians_give_each_level_its_own_shape(tmp_path):

@@ -35,9 +35,9 @@ def on_grid(points: Array) -> Array:
 
 def kernel(left: Array, right: Array) -> Array:
     """exp(−½‖l − r‖²) for each pair of rows, kept clear of the slow subnormal numbers."""
-    exponents = left @ right.T
-    exponents -= row_squares(left)[:, None] / 2
-    exponents -= row_squares(right) / 2
+    lefts = np.column_stack([left, row_squares(left) / -2, np.ones(len(left))])
+    rights = np.column_stack([right, np.ones(len(right)), row_squares(right) / -2])
+    exponents = lefts @ rights.T
     return np.exp(np.clip(exponents, -50.0, 0.0, out=exponents), out=exponents)
 
 

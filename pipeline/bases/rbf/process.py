@@ -19,6 +19,7 @@ _LENGTH_SPREAD = 0.4
 _LENGTHS, _LINES, _NOISE = (1e-4, 64.0), (1e-4, 1e3), (1e-5, 1e2)
 """Bounds on the lengths, as multiples of the points' extent, and on b and g."""
 _FIRST_NOISE = 0.1
+_FEW_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Process:
     """b."""
     noise: float
     """g, which is the α of ridge on the kernel's norm."""
+    rows: int
+    """How many it was learned from."""
 
 
 def likeliest_process(
@@ -53,33 +56,48 @@ def likeliest_process(
     low = logs(shortest, _LINES[0], least_noise)
     high = logs(longest, _LINES[1], most_noise)
     starts = [np.clip(logs(length, 1.0, _FIRST_NOISE), low, high) for length in scales]
-    loss_at = partial(_Likelihood, scene, scene.lines @ scene.lines.T)
-    start = min(starts, key=lambda each: loss_at(each).value) if len(starts) > 1 else starts[0]
-    found = descend(loss_at, start, low, high, stride=2.0, tolerance=0.2)
+    start = starts[0]
+    if len(starts) > 1:
+        start = min(starts, key=lambda each: _Likelihood(scene, each).value)
+
+    def likeliest(seen: Scene, start: Array) -> Array:
+        return descend(partial(_Likelihood, seen), start, low, high, stride=2.0, tolerance=0.2)
+
+    if rows > _FEW_ROWS and start is starts[0]:
+        # Half the rows show the way at an eighth of the cost, unless the detail is fine.
+        start = likeliest(scene.halved(), start)
+    found = likeliest(scene, start)
     # Rounded, so that rounding errors in the inputs do not carry into the choice of centres.
     *lengths, line_variance, noise = np.exp(np.round(found * 64) / 64)
-    return Process(np.broadcast_to(longest if width else lengths, inputs), line_variance, noise)
+    each = np.broadcast_to(longest if width else lengths, inputs)
+    return Process(each, line_variance, noise, rows)
 
 
 class _Likelihood:
     """At the logarithms of the lengths, b and g."""
 
-    def __init__(self, scene: Scene, line_kernel: Array, logs: Array) -> None:
+    def __init__(self, scene: Scene, logs: Array) -> None:
         self.scene, self.deviations = scene, logs[:-2] - logs[:-2].mean()
         self.points, self.noise = scene.over(np.exp(logs[:-2])), np.exp(logs[-1])
-        rows, constant = len(self.points), scene.whitening * scene.whitening.T
-        self.bumps = kernel(self.points, self.points) * constant
-        self.lines = np.exp(logs[-2]) * line_kernel
-        covariance = self.bumps + constant + self.lines
-        sizes = covariance.diagonal() + row_squares(self.points) * constant.diagonal()
-        covariance.flat[:: rows + 1] += self.noise + rows * EPS * sizes  # Above the rounding.
+        rows, whitening, targets = len(self.points), scene.whitening, scene.targets
+        self.bumps = kernel(self.points, self.points)
+        if (whitening != 1).any():
+            self.bumps *= whitening * whitening.T
+        self.lines = np.exp(logs[-2] / 2) * scene.lines
         # Bordered by the targets, the Cholesky factor R comes with R⁻ᵀy beside it.
-        corner = 1e30 * np.eye(scene.targets.shape[1])
-        bordered = np.block([[covariance, scene.targets], [scene.targets.T, corner]])
-        self.upper, whitened = np.hsplit(np.linalg.cholesky(bordered).T[:rows], [rows])
+        bordered = np.empty((rows + targets.shape[1],) * 2)
+        bordered[rows:, rows:] = 1e30 * np.eye(targets.shape[1])
+        bordered[rows:, :rows], bordered[:rows, rows:] = targets.T, targets
+        covariance, straight = bordered[:rows, :rows], np.hstack([whitening, self.lines])
+        np.matmul(straight, straight.T.copy(), out=covariance)
+        covariance += self.bumps
+        sizes = covariance.diagonal() + row_squares(self.points * whitening)
+        covariance[np.diag_indices(rows)] += self.noise + rows * EPS * sizes  # Above the rounding.
+        self.upper, whitened = np.hsplit(np.linalg.cholesky(bordered.T).T[:rows], [rows])
         self.misfits = column_squares(whitened) + EPS**2
         volume = 2 * np.log(self.upper.diagonal()).sum()
-        prior = self.deviations @ self.deviations / _LENGTH_SPREAD**2
+        self.firmness = scene.tails / _LENGTH_SPREAD**2
+        prior = self.deviations @ self.deviations * self.firmness
         self.value = float(rows * np.log(self.misfits).mean() + volume + prior) / 2
 
     def slopes(self) -> tuple[Array, Array]:
@@ -89,21 +107,26 @@ class _Likelihood:
         precision = whitener @ whitener.T
         rows, count = len(targets), len(self.deviations)
         by_length = self._spread(precision * self.bumps, np.ones(rows)).sum(axis=0)
-        traces = [*by_length, np.vdot(precision, self.lines), self.noise * precision.trace()]
+        by_lines = np.vdot(precision @ self.lines, self.lines)
+        traces = [*by_length, by_lines, self.noise * precision.trace()]
         gradient, curvature = np.array(traces) / 2, np.zeros((count + 2, count + 2))
         for a in (precision @ targets * np.sqrt(rows / self.misfits)).T:
-            moves = np.column_stack([self._spread(self.bumps, a), self.lines @ a, self.noise * a])
+            along_lines = self.lines @ (a @ self.lines)
+            moves = np.column_stack([self._spread(self.bumps, a), along_lines, self.noise * a])
             fits = a @ moves
             gradient -= fits / (2 * targets.shape[1])
             information = moves.T @ precision @ moves - np.outer(fits, fits) / rows
             curvature += information / (2 * targets.shape[1])
-        gradient[:count] += self.deviations / _LENGTH_SPREAD**2
-        curvature[:count, :count] += (np.eye(count) - 1 / count) / _LENGTH_SPREAD**2
+        gradient[:count] += self.deviations * self.firmness
+        curvature[:count, :count] += (np.eye(count) - 1 / count) * self.firmness
         return gradient, curvature
 
     def _spread(self, matrix: Array, vector: Array) -> Array:
         """Σₖ Mᵢₖ(zᵢ − zₖ)²vₖ for each row i and each length, without forming the differences."""
         z, v = self.points, vector[:, None]
-        each = z**2 * (matrix @ v) - 2 * z * (matrix @ (z * v)) + matrix @ (z**2 * v)
+        sums, firsts, seconds = np.hsplit(
+            matrix @ np.hstack([v, z * v, z**2 * v]), [1, -z.shape[1]]
+        )
+        each = z**2 * sums - 2 * z * firsts + seconds
         starts = np.cumsum([0, *self.scene.spans])[: len(self.deviations)]
         return np.add.reduceat(each, starts, axis=1)

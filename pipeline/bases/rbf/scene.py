@@ -1,13 +1,14 @@
 """A sample as the search for Gaussians sees it: free of units, origins and row weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.bases.inputs import Input, Inputs
 from pipeline.bases.rbf.centres import on_grid
 from pipeline.bases.rbf.levelled import coordinates, spans_of
-from pipeline.core.arrays import Array, nonzero
+from pipeline.core.arrays import Array, column_squares, nonzero
 
 _MOST_LEVELS = 200
 
@@ -41,6 +42,19 @@ class Scene:
             whitening,
             float(sample.weights.mean()),
         )
+
+    @cached_property
+    def tails(self) -> float:
+        """How many times a normal likelihood overrates the evidence, when a few rows hold most of
+        the variance: the variance of y², over what it would be if y were normal."""
+        squares = self.targets**2
+        kurtosis = len(squares) * column_squares(squares) / nonzero(squares.sum(axis=0)) ** 2
+        return max(float(kurtosis.mean() - 1) / 2, 1.0)
+
+    def halved(self) -> "Scene":
+        """Every other row."""
+        by_row = ("given", "points", "lines", "targets", "whitening")
+        return replace(self, **{name: getattr(self, name)[::2] for name in by_row})
 
     def over(self, lengths: Array) -> Array:
         """The points in units of a length for each input, or of one for all."""

@@ -54,7 +54,7 @@ class Search:
 
     def widths_and_centres(self) -> tuple[Array, Array]:
         trials, grown = self.trials, cache(self.trials.grown)
-        best = self._best(grown, 1.0)
+        best = grown(1.0) if trials.is_settled(grown(1.0)) else self._best(grown, 1.0)
         if not trials.penalised:
             # With no lines to carry a trend the process follows it, and overlooks finer detail.
             points = trials.scene.over(trials.process.lengths)[: trials.most_centres]

@@ -8,10 +8,20 @@ from pipeline.bases.rbf.centres import kernel
 from pipeline.bases.rbf.pivots import Pivots
 from pipeline.bases.rbf.process import Process
 from pipeline.bases.rbf.scene import Scene
-from pipeline.core.arrays import EPS, Array, Staircase, invert_triangle, nonzero, row_squares
+from pipeline.core.arrays import (
+    EPS,
+    Array,
+    Staircase,
+    column_squares,
+    invert_triangle,
+    nonzero,
+    row_squares,
+)
 
 _CHEAP_CENTRES, _MOST_CENTRES = 400, 1536
 _BEARABLE_LOSS = 5e-4
+_PRICE = 0.1
+"""What a centre on every row must gain in the error. Fewer pay by the cube of their share."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,15 @@ class Trials:
         pivots = Pivots(points, self.most_centres, self._floor)
         while pivots.add_batch() and self._loss(pivots) > _BEARABLE_LOSS:
             pass
-        errors = self._errors(pivots.features)
-        if self.penalised:  # More centres do no harm, so only costly ones must prove their worth.
-            enough = 1 + int(np.argmax(errors <= errors[-1] + self.chance))
-            count = max(enough, min(_CHEAP_CENTRES, len(errors)))
-        else:
-            count = 1 + int(np.argmin(errors))
-        return Trial(width, float(errors[count - 1]), self.scene.given[pivots.chosen[:count]])
+        most = len(pivots.chosen)
+        # With ridge more centres do no harm, so only costly ones must prove their worth.
+        fewest, step = (min(_CHEAP_CENTRES, most), 16) if self.penalised else (1, 1)
+        counts = np.array([*range(fewest, most, step), most])
+        errors = self._errors(pivots.features, counts, float(pivots.unexplained.mean()))
+        if self.penalised:
+            errors += _PRICE * ((counts / self.rows) ** 3 - (fewest / self.rows) ** 3)
+        best = np.argmax(errors <= errors.min() + self.chance * self.penalised)
+        return Trial(width, float(errors[best]), self.scene.given[pivots.chosen[: counts[best]]])
 
     def around(self, centres: Array, width: float) -> Trial:
         """With given centres, in lengths. If they are nearly dependent the error is infinite."""
@@ -57,7 +69,7 @@ class Trials:
         if 1 / row_squares(whitener).max() < self._floor / 30:
             return Trial(width, np.inf, centres)
         features = whitener.T @ kernel(centres / width, points)
-        return Trial(width, float(self._errors(features)[-1]), centres)
+        return Trial(width, float(self._errors(features, np.array([len(features)]))[0]), centres)
 
     @property
     def chance(self) -> float:
@@ -76,8 +88,13 @@ class Trials:
     @property
     def most_centres(self) -> int:
         """A fit costs their cube. Without ridge, it must also stay well short of interpolating."""
-        share = max(2 * self.rows // 3, 1)
-        return min(max(share, _CHEAP_CENTRES), _MOST_CENTRES) if self.penalised else min(share, 256)
+        if self.penalised:
+            return min(max(self.rows - self.rows // 20, _CHEAP_CENTRES), _MOST_CENTRES)
+        return min(max(2 * self.rows // 3, 1), 256)
+
+    def is_settled(self, trial: Trial) -> bool:
+        """Whether other widths would cost much, and add little to what the process has seen."""
+        return len(trial.centres) > _CHEAP_CENTRES and self.rows <= 2 * self.process.rows
 
     def _loss(self, pivots: Pivots) -> float:
         """The share of the squared error that comes of having no more centres.
@@ -88,25 +105,26 @@ class Trials:
         missed = float(pivots.unexplained.mean()) / self.process.noise
         return missed * self.rows * missed / (self.rows * missed + len(pivots.chosen))
 
-    def _errors(self, features: Array) -> Array:
-        """The error with the first feature, the first two, and so on.
+    def _errors(self, features: Array, counts: Array, missed: float = 0.0) -> Array:
+        """The error with each count of leading features. A signal that all have `missed` is noise.
 
         With RᵀR = BᵀB + Λ, the leading columns of Q = BR⁻¹ belong to the leading columns of B. So
         the fitted values and the leverages of all those fits are running sums along its rows.
         """
         scene, process = self.scene, self.process
+        noise = process.noise + missed
         columns = np.vstack([scene.whitening.T, scene.lines.T, features * scene.whitening.T])
         penalties = np.repeat(
-            [0, process.noise / process.line_variance, process.noise * self.penalised],
+            [0, noise / process.line_variance, noise * self.penalised],
             [1, scene.lines.shape[1], len(features)],
         )
         gram = columns @ columns.T
-        gram += np.diag(penalties + 1e-11 * nonzero(gram.diagonal()))
+        gram[np.diag_indices(len(gram))] += penalties + 1e-11 * nonzero(gram.diagonal())
         along = Staircase(invert_triangle(np.linalg.cholesky(gram).T)).after(columns.T).T
         residuals, slack = scene.targets.T.copy(), np.ones(len(scene.targets))
-        squares = np.empty((len(along), len(residuals)))
-        for place, direction in enumerate(along):
-            residuals -= np.outer(direction @ scene.targets, direction)
-            slack -= direction**2
-            squares[place] = row_squares(residuals / np.maximum(slack, EPS))
-        return np.log(squares[-len(features) :] + EPS).mean(axis=1) / 2
+        squares, ends = [], len(along) - len(features) + counts
+        for directions in np.split(along[: ends[-1]], ends[:-1]):
+            residuals -= (directions @ scene.targets).T @ directions
+            slack -= column_squares(directions)
+            squares.append(row_squares(residuals / np.maximum(slack, EPS)))
+        return np.log(np.add(squares, EPS)).mean(axis=1) / 2
