@@ -4,9 +4,7 @@ Five-fold RMSE, where fold = row number mod 5, and the CPU seconds of a fold on 
 """
 
 import math
-import os
 import shutil
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -23,6 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import pipeline
+from benchmarks.collection import in_r, published_by_r
 from benchmarks.harness import print_table
 
 PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "data" / "published"
@@ -43,7 +42,7 @@ errors <- function(held) {{
   predict(model, rows[fold == held, ]) - rows$y[fold == held]
 }}
 used <- system.time(every <- unlist(lapply(unique(fold), errors)))
-cat(sqrt(mean(every^2)), sum(used[1:2]) / {_FOLDS})
+cat(sum(used[1:2]) / {_FOLDS}, every)
 """
 
 Predict = Callable[[pl.DataFrame, pl.DataFrame], np.ndarray]
@@ -52,8 +51,18 @@ Predict = Callable[[pl.DataFrame, pl.DataFrame], np.ndarray]
 
 @dataclass(frozen=True)
 class Score:
-    rmse: float
+    errors: np.ndarray
+    """Of each row while it was held out, fold after fold."""
     seconds: float
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(np.mean(self.errors**2))
+
+    def doubt_beside(self, other: "Score") -> float:
+        """The standard error of log(rmse / other.rmse), for errors that come in pairs."""
+        own, others = (score.errors**2 / (score.errors**2).sum() for score in (self, other))
+        return float(np.linalg.norm(own - others)) / 2
 
 
 def red_wine(folder: Path) -> pl.DataFrame:
@@ -100,12 +109,12 @@ def _problems() -> Iterator[tuple[str, pl.DataFrame]]:
 
 
 def cross_validated(predict: Predict, rows: pl.DataFrame) -> Score:
-    folds, squares = np.arange(len(rows)) % _FOLDS, 0.0
+    folds, errors = np.arange(len(rows)) % _FOLDS, []
     start = time.process_time()
     for fold in range(_FOLDS):
         held = rows.filter(folds == fold)
-        squares += ((predict(rows.filter(folds != fold), held) - held["y"].to_numpy()) ** 2).sum()
-    return Score(math.sqrt(squares / len(rows)), (time.process_time() - start) / _FOLDS)
+        errors.append(predict(rows.filter(folds != fold), held) - held["y"].to_numpy())
+    return Score(np.concatenate(errors), (time.process_time() - start) / _FOLDS)
 
 
 def ours(basis: str, rows: pl.DataFrame) -> Score:
@@ -132,28 +141,28 @@ def kernel_ridge(rows: pl.DataFrame) -> Score:
     return cross_validated(predict, rows.to_dummies(cs.string()))
 
 
-def mgcv(rows: pl.DataFrame) -> Score:
-    printed = _in_r(_MGCV, rows.write_csv())
-    printed.check_returncode()
-    return Score(*map(float, printed.stdout.split()))
-
-
-def _in_r(script: str, given: str = "") -> subprocess.CompletedProcess[str]:
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    command = ["Rscript", "-e", script]
-    return subprocess.run(command, input=given, env=one_thread, capture_output=True, text=True)
+def mgcv(rows: pl.DataFrame) -> Score | None:
+    """None where it refuses, as it does with more terms than rows."""
+    printed = in_r(_MGCV, rows.write_csv())
+    if printed.returncode:
+        return None
+    seconds, *errors = map(float, printed.stdout.split())
+    return Score(np.array(errors), seconds)
 
 
 def _compared(
-    basis: str, peer: Callable[[pl.DataFrame], Score], problem: tuple[str, pl.DataFrame]
+    basis: str, peer: Callable[[pl.DataFrame], Score | None], problem: tuple[str, pl.DataFrame]
 ) -> list[str]:
     name, rows = problem
-    own, other = ours(basis, rows), peer(rows)
+    size, own, other = f"{len(rows):,} × {rows.width - 1}", ours(basis, rows), peer(rows)
+    if other is None:
+        return [name, size, f"{own.rmse:#.4g}", "refused", "", f"{own.seconds:.2f}", ""]
+    ratio = own.rmse / other.rmse
     return [
         name,
-        f"{len(rows):,} × {rows.width - 1}",
+        size,
         *(f"{score.rmse:#.4g}" for score in (own, other)),
-        f"{own.rmse / other.rmse:.3f}",
+        f"{ratio:.3f} ± {ratio * own.doubt_beside(other):.3f}",
         *(f"{score.seconds:.2f}" for score in (own, other)),
     ]
 
@@ -161,14 +170,15 @@ def _compared(
 def main() -> None:
     if not PUBLISHED.is_dir():
         print("Skipping the published data: it is not at ../shared/data.\n")
-    contests = [("rbf", "KernelRidge", kernel_ridge)]
-    if shutil.which("Rscript") and _in_r("library(mgcv)").returncode == 0:
+    problems, contests = list(_problems()), [("rbf", "KernelRidge", kernel_ridge)]
+    if shutil.which("Rscript") and in_r("library(mgcv)").returncode == 0:
+        problems += published_by_r()
         contests.insert(0, ("spline", "mgcv", mgcv))
     else:
-        print("Skipping spline beside mgcv: it needs Rscript with that package.\n")
+        print("Skipping mgcv and R's datasets: they need Rscript.\n")
     with threadpool_limits(1):
         for basis, name, peer in contests:
             ours(basis, robot_arm(50, joints=2, noise=0.1))  # Imports are no part of a fit's time.
             header = ["Data", "Size", f"`{basis}`", name, "Ratio", f"`{basis}`, s", f"{name}, s"]
-            print_table(header, map(partial(_compared, basis, peer), _problems()))
+            print_table(header, map(partial(_compared, basis, peer), problems))
             print()
