@@ -20,6 +20,8 @@ def column_squares(matrix: Array) -> Array:
 
 
 def row_squares(matrix: Array) -> Array:
+    if matrix.shape[1] >= 32 and matrix.strides[1] == matrix.itemsize:
+        return np.vecdot(matrix, matrix)
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
@@ -55,31 +57,3 @@ def _invert_into(inverse: Array, upper: Array) -> None:
         _invert_into(inverse[half, half], upper[half, half])
     corner = inverse[top, top] @ upper[top, bottom]
     np.matmul(np.negative(corner, out=corner), inverse[bottom, bottom], out=inverse[top, bottom])
-
-
-class Staircase:
-    """A right-hand factor cut into panels of columns, each without its trailing zero rows.
-
-    A product with a triangle then takes little more than half the work, and NumPy's `matmul`,
-    unlike SciPy's `trmm`, lets other threads run meanwhile.
-    """
-
-    def __init__(self, matrix: Array) -> None:
-        self.matrix = matrix
-        width = matrix.shape[1]
-        step = max(48, -(-width // 128) * 16)
-        self.panels = []
-        for start in range(0, width, step):
-            stop = start + step if start + step + step // 2 < width else width
-            used = np.flatnonzero(matrix[:, start:stop].any(axis=1))
-            depth = used[-1] + 1 if len(used) else 1
-            self.panels.append((start, stop, np.asfortranarray(matrix[:depth, start:stop])))
-            if stop == width:
-                break
-
-    def after(self, left: Array) -> Array:
-        """left @ matrix."""
-        product = np.empty((len(left), self.matrix.shape[1]), order="F")
-        for start, stop, panel in self.panels:
-            np.matmul(left[:, : len(panel)], panel, out=product[:, start:stop])
-        return product

@@ -186,7 +186,7 @@ class Factor:
 
 def _estimated_norm(matrix: Array) -> float:
     """The largest singular value by power iteration: from below, and within about a fifth."""
-    vector: Array = np.random.default_rng(0).standard_normal(matrix.shape[1])
+    vector = np.random.default_rng(0).standard_normal((matrix.shape[1],))
     for _ in range(12):
         vector = matrix @ (vector / (np.linalg.norm(vector) or 1.0))
         vector = vector / (np.linalg.norm(vector) or 1.0) @ matrix

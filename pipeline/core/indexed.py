@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core import products
-from pipeline.core.arrays import Array, Staircase, row_squares
+from pipeline.core.arrays import Array, row_squares
+from pipeline.core.staircase import Staircase
 from pipeline.core.tiles import Tile
 
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.core.arrays import EPS, Array, Staircase, column_squares, nonzero
+from pipeline.core.arrays import EPS, Array, column_squares, nonzero
 from pipeline.core.null_space import NullSpace
 from pipeline.core.penalty import Penalty
+from pipeline.core.staircase import Staircase
 from pipeline.core.system import System
 
 

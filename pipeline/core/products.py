@@ -7,6 +7,8 @@ import numpy as np
 from pipeline.core.arrays import Array
 
 RUN = 128
+UNPACKED_WIDTH = 480
+"""OpenBLAS packs a product of over a million terms: a run of rows this wide, by 16 columns."""
 _UNPACKED_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}
 
 
@@ -20,7 +22,7 @@ def correlate(matrix: Array, values: Array) -> Array:
     rest = matrix[whole:].T @ values[whole:]
     if not whole:
         return rest
-    sums = _runs(values[:whole]).mT @ _runs(matrix[:whole])
+    sums = runs(values[:whole]).mT @ runs(matrix[:whole])
     while len(sums) > 8:
         half = len(sums) // 2
         sums[:half] += sums[-half:]
@@ -31,20 +33,21 @@ def correlate(matrix: Array, values: Array) -> Array:
 def gram(matrix: Array) -> Array:
     """BᵀB."""
     rows, width = matrix.shape
-    narrow = 1 < width <= (128 if matrix.flags.c_contiguous else 12)
-    if not (narrow and matrix.size >= 2**15 and _multiplies_unpacked()):
+    narrow = 1 < width <= (UNPACKED_WIDTH // 2 if matrix.flags.c_contiguous else 12)
+    if not (narrow and matrix.size >= 2**15 and multiplies_unpacked()):
         return matrix.T @ matrix
     whole = rows // RUN * RUN
-    runs, upper = _runs(matrix[:whole]), matrix[whole:].T @ matrix[whole:]
+    pieces, lower = runs(matrix[:whole]), matrix[whole:].T @ matrix[whole:]
     # A panel as wide as the matrix would be sent to `syrk` after all.
     step = min(width - 1, 32)
     for start in range(0, width, step):
         panel = slice(start, start + step)
-        upper[panel, start:] += (runs[:, :, panel].mT @ runs[:, :, start:]).sum(axis=0)
-    return np.where(_upper_half(width), upper, upper.T)
+        lower[start:, panel] += (pieces[:, :, start:].mT @ pieces[:, :, panel]).sum(axis=0)
+    return np.where(_upper_half(width), lower.T, lower)
 
 
-def _runs(matrix: Array) -> Array:
+def runs(matrix: Array) -> Array:
+    """A view of the rows as a stack of runs."""
     return matrix.reshape(len(matrix) // RUN, RUN, matrix.shape[1])
 
 
@@ -54,7 +57,7 @@ def _upper_half(width: int) -> Array:
 
 
 @cache
-def _multiplies_unpacked() -> bool:
+def multiplies_unpacked() -> bool:
     """On AVX-512, OpenBLAS multiplies small matrices in place. `syrk` first packs a copy, and on a
     narrow matrix that takes a third of its time."""
     from threadpoolctl import threadpool_info

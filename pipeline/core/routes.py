@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.core.arrays import Array, Staircase, column_squares, invert_triangle, nonzero
+from pipeline.core.arrays import Array, column_squares, invert_triangle, nonzero
 from pipeline.core.factor import GRAM_CONDITION, Factor
+from pipeline.core.staircase import Staircase
 from pipeline.core.tiles import Rows, Tile, add
 from pipeline.errors import InputError
 

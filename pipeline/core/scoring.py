@@ -6,11 +6,12 @@ from functools import partial, reduce
 
 import numpy as np
 
-from pipeline.core.arrays import EPS, Array, Staircase, nonzero
+from pipeline.core.arrays import EPS, Array, nonzero
 from pipeline.core.factor import Factor
 from pipeline.core.path import Path
 from pipeline.core.rank import Rank
 from pipeline.core.solvers import Solver
+from pipeline.core.staircase import Staircase
 from pipeline.core.system import System
 from pipeline.core.tiles import Rows, Tile, add
 

@@ -9,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from pipeline.core import products
-from pipeline.core.arrays import Array, Staircase, column_squares
+from pipeline.core.arrays import Array, column_squares
 from pipeline.core.doubled import Doubled
+from pipeline.core.staircase import Staircase
 
 Summary = TypeVar("Summary")
 
@@ -66,6 +67,8 @@ class Tile:
 
     def times(self, coefficients: Array) -> Array:
         """Bθ."""
+        if self.matrix.strides[0] == 8:  # BLAS is fastest if the result is laid out alike.
+            return (coefficients.T @ self.matrix.T).T
         return self.matrix @ coefficients
 
     def after(self, right: Staircase) -> Array:

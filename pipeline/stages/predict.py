@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from pipeline import progress
-from pipeline.core.arrays import Array, Staircase
+from pipeline.core.arrays import Array
 from pipeline.core.covariance import Covariance
 from pipeline.core.solution import Solution, Unseen
+from pipeline.core.staircase import Staircase
 from pipeline.core.tiles import tile_rows, unbuffered
 from pipeline.design import Design
 from pipeline.engines.base import Engine

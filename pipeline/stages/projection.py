@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.core.arrays import Array, Staircase, row_squares
+from pipeline.core.arrays import Array, row_squares
 from pipeline.core.covariance import Covariance
 from pipeline.core.indexed import IndexedTile, Lengths
 from pipeline.core.influence import influence
 from pipeline.core.path import Path
 from pipeline.core.scoring import FULL_LEVERAGE
 from pipeline.core.solution import Draft, Solution
+from pipeline.core.staircase import Staircase
 from pipeline.core.tiles import Tile
 from pipeline.stages.rows import Tiler
 from pipeline.stages.select import Choice

@@ -1,7 +1,7 @@
 """Validated rows as arrays: the form in which every later stage meets the data."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -34,16 +34,22 @@ class Block:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Self:
-        def cut(values: NDArray | pl.DataFrame | None) -> object:
-            if isinstance(values, pl.DataFrame) and not isinstance(rows, slice):
-                return values.filter(rows)
-            return None if values is None else values[rows]
+    def __getitem__(self, rows: slice | NDArray) -> Self:
+        """A slice of the rows, those that a mask keeps, or those with these indexes."""
+        kept = rows if isinstance(rows, slice) or rows.dtype != bool else np.flatnonzero(rows)
+        is_many = not isinstance(kept, slice) and 16 * len(kept) > len(self)
 
-        return type(self)(*(cut(getattr(self, field.name)) for field in fields(self)))  # type: ignore[arg-type]
+        def cut(values: NDArray | pl.DataFrame | None) -> Any:
+            if isinstance(values, np.ndarray) and is_many:
+                return values.T.take(kept, axis=-1).T  # Column by column, as they are held.
+            return None if values is None else values[kept]
+
+        return type(self)(*map(cut, vars(self).values()))
 
     def training(self) -> Self:
         """The rows that the fit learns from: not held out, and of positive weight."""
+        if self.held_out is None and self.row_weights is None:
+            return self
         keep = np.ones(len(self), dtype=bool) if self.held_out is None else ~self.held_out
         if self.row_weights is not None:
             keep &= self.row_weights > 0

@@ -12,7 +12,7 @@ import polars as pl
 
 from pipeline.tables.files import File, require_scratch
 
-CELLS_PER_PART = 1_500_000
+CELLS_PER_PART = 3_000_000
 MOST_ROWS = 131_072
 # Each column costs a few microseconds for each part, which would swamp a very wide table.
 _LEAST_ROWS = 1024

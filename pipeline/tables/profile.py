@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.core.arrays import column_squares
+
 Floats = NDArray[np.float64]
 
-_CACHED_VALUES = 65_536
+_CACHED_VALUES = 2**18
 
 
 @dataclass(frozen=True)
@@ -41,29 +43,32 @@ class Moments:
         rows, width = values.shape
         count = np.full(width, float(rows))
         if has_gaps:
-            missing = np.isnan(values)
-            count -= missing.sum(axis=0)
-            low = np.fmin.reduce(values, axis=0, initial=np.inf)
-            high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-        else:
-            low, high = values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
+            count -= np.isnan(values).sum(axis=0)
+        step = max(_CACHED_VALUES // max(rows, 1), 1)
+        groups = [slice(start, start + step) for start in range(0, width, step)]
+        low, high, sums, squares = np.empty((4, width))
+        least, most = (np.fmin, np.fmax) if has_gaps else (np.minimum, np.maximum)
+        for some in groups:
+            least.reduce(values[:, some], axis=0, initial=np.inf, out=low[some])
+            most.reduce(values[:, some], axis=0, initial=-np.inf, out=high[some])
+            sums[some], squares[some] = _sums_and_squares(values[:, some])
+
         bottom, top = np.where(count > 0, (low, high), 0.0)
         size = top / 2 - bottom / 2
-        origin = bottom + size
+        middle = bottom + size
         # Squares overflow or vanish only at extremes, so that others are spared the division.
         unit = np.where((size > 1e120) | ((size < 1e-120) & (size > 0)), size, 1.0)
-        is_extreme = (unit != 1).any()
-        sums, squares = np.empty(width), np.empty(width)
-        step = max(_CACHED_VALUES // max(rows, 1), 1)
-        for some in (slice(start, start + step) for start in range(0, width, step)):
+        is_awkward = (np.abs(middle) / 4 > size) | (unit != 1) | (count < rows)
+        origin, is_extreme = middle * is_awkward, (unit != 1).any()
+        for some in (some for some in groups if is_awkward[some].any()):
             shifted = values[:, some] - origin[some]
             if is_extreme:
                 shifted /= unit[some]
             if has_gaps:
-                shifted[missing[:, some]] = 0.0
-            sums[some], squares[some] = shifted.sum(axis=0), np.vecdot(shifted.T, shifted.T)
-        # Measured from mid-range, the squares exceed their centred sum by a factor of
-        # the rows at most, so this difference keeps ten digits or more.
+                shifted[np.isnan(shifted)] = 0.0
+            sums[some], squares[some] = _sums_and_squares(shifted)
+        # Measured from near mid-range, the squares exceed their centred sum by a small
+        # multiple of the rows at most, so this difference keeps nine digits or more.
         shift = sums / np.maximum(count, 1)
         spread = np.sqrt(np.maximum(squares - shift * sums, 0.0))
         return cls(count, low, high, origin + shift * unit, spread * unit)
@@ -79,3 +84,8 @@ class Moments:
             self.mean + apart * share,
             np.hypot(np.hypot(self.spread, other.spread), apart * np.sqrt(self.count * share)),
         )
+
+
+def _sums_and_squares(values: Floats) -> tuple[Floats, Floats]:
+    """`einsum` lets other threads run, which `vecdot` does not when its results are few."""
+    return np.einsum("ij->j", values), column_squares(values)

@@ -1,6 +1,6 @@
 """From typed columns to a block of arrays."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from pipeline.tables.dates import MICROSECONDS_PER_DAY
 from pipeline.tables.gaps import Gaps
 from pipeline.tables.holdout import Holdout
 from pipeline.tables.labels import Labels, likeness
+from pipeline.tables.matrix import is_surely_finite, side_by_side
 from pipeline.tables.names import listed
 from pipeline.tables.pieces import Held, selected
 from pipeline.tables.roles import Roles
@@ -150,7 +151,7 @@ class Reader:
             if self.refuses_unseen and unseen.any():
                 row = int(unseen[own].argmax())
                 raise _unseen(feature, names[int(own[row])], place(int(block.positions[row])))
-        return replace(block, numbers=np.asfortranarray(numbers), codes=codes)
+        return replace(block, numbers=numbers, codes=codes)
 
     @cached_property
     def _category_features(self) -> tuple[Feature, ...]:
@@ -175,8 +176,8 @@ class _Screen:
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
         if not names:
             return np.empty((self._frame.height, 0))
-        values = _as_floats(selected(self._frame, names), self._reader.dates.intersection(names))
-        if not self._reader.is_complete and not np.isfinite(values).all():
+        values = side_by_side([self._floats(name) for name in names])
+        if not self._reader.is_complete and not is_surely_finite(values):
             self.is_finite &= not np.isinf(values).any()
             missing = np.isnan(values)
             self.missing |= {
@@ -184,19 +185,18 @@ class _Screen:
             }
         return values
 
+    def _floats(self, name: str) -> NDArray:
+        """A view of the column where that is possible. Dates count days."""
+        cells = self._frame.get_column(name)
+        if name in self._reader.dates:
+            return cells.to_physical().to_numpy() / MICROSECONDS_PER_DAY
+        return cells.to_numpy()
+
     def labels(self, name: str) -> Labels:
         labels = Labels.of(self._frame[name], self._reader.gaps)
         if labels.names.has_nulls():
             self.missing[name] = labels.is_missing()
         return labels
-
-
-def _as_floats(frame: pl.DataFrame, dates: Iterable[str]) -> NDArray[np.float64]:
-    """Typed number and date columns as a column-major matrix, with dates in days."""
-    for name in dates:
-        days = frame[name].to_physical().to_numpy() / MICROSECONDS_PER_DAY
-        frame = frame.clone().replace_column(frame.get_column_index(name), pl.Series(name, days))
-    return frame.to_numpy(order="fortran").astype(np.float64, order="F", copy=False)
 
 
 def _hashed(labels: Labels) -> NDArray[np.uint64]:

@@ -124,7 +124,7 @@ def test_a_dependency_that_no_pivot_shows_is_found_among_many_columns():
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("shape", [(5, 3), (20_001, 2), (4_000, 11), (1_300, 100), (384, 128)])
 def test_products_in_runs_are_the_plain_products(monkeypatch, shape, order, unpacked):
-    monkeypatch.setattr(products, "_multiplies_unpacked", lambda: unpacked)
+    monkeypatch.setattr(products, "multiplies_unpacked", lambda: unpacked)
     rng = np.random.default_rng(0)
     matrix, values = rng.integers(-9, 9, shape), rng.integers(-9, 9, (shape[0], 2))
     doubles = matrix.astype(float, order=order)

@@ -11,12 +11,12 @@ from pipeline.bases.rbf.scene import Scene
 from pipeline.core.arrays import (
     EPS,
     Array,
-    Staircase,
     column_squares,
     invert_triangle,
     nonzero,
     row_squares,
 )
+from pipeline.core.staircase import Staircase
 
 _CHEAP_CENTRES, _MOST_CENTRES = 400, 1536
 _BEARABLE_LOSS = 5e-4
