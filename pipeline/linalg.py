@@ -237,13 +237,14 @@ class _ArrayRows(HeldRows):
             return super().fold(summarise, merge, stage)
         # These passes make no large temporaries, and on short tiles would queue for the GIL.
         light = stage in ("factor", "refine") and not exact
-        if light and self.width + self.whole.targets.shape[1] <= _NARROW and count > 64 * tile:
-            tile *= 4
+        width = self.width + self.whole.targets.shape[1]
+        if light and width <= _NARROW:
+            tile *= max(min(count // (16 * tile), 8 if width <= 32 else 4), 1)
 
         def of_span(span: _Span) -> Summary:
             tiles = self.tiles(span.start, span.start + span.rows, tile)
             return reduce(merge, map(summarise, tiles))
 
-        step = tile * min(max(count // (16 * tile), 1), 16)
+        step = tile * min(max(count // (10 * tile), 1), 16)
         spans = [_Span(start, min(step, count - start)) for start in range(0, count, step)]
         return Local().reduce(of_span, merge, spans, stage)

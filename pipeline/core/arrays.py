@@ -29,6 +29,15 @@ def column_norms(matrix: Array) -> Array:
     return np.sqrt(column_squares(matrix))
 
 
+def estimated_norm(matrix: Array) -> float:
+    """The largest singular value by power iteration: from below, and within about a fifth."""
+    vector = np.random.default_rng(0).standard_normal((matrix.shape[1],))
+    for _ in range(12):
+        vector = matrix @ (vector / (np.linalg.norm(vector) or 1.0))
+        vector = vector / (np.linalg.norm(vector) or 1.0) @ matrix
+    return float(np.linalg.norm(vector))
+
+
 def nonzero(values: Array) -> Array:
     """The values with 1 in place of 0: a divisor that leaves empty columns alone."""
     return values + (values == 0)

@@ -11,6 +11,7 @@ from pipeline.core.arrays import (
     Array,
     column_norms,
     column_squares,
+    estimated_norm,
     invert_triangle,
     nonzero,
 )
@@ -59,7 +60,9 @@ class Factor:
 
     def triangular(self) -> "Factor":
         """The same problem after Householder QR of [r | qty]."""
-        return self._from_triangle(np.asarray(np.linalg.qr(self._bordered(), mode="r")))
+        both = self._bordered()
+        is_done = _FEW_COLUMNS < len(both) <= self.width and not np.tril(self.r, -1).any()
+        return self._from_triangle(both if is_done else np.asarray(np.linalg.qr(both, mode="r")))
 
     def merge(self, other: "Factor") -> "Factor":
         """The factor of both sets of rows."""
@@ -144,7 +147,7 @@ class Factor:
     def largest(self) -> float:
         """The largest singular value on unit columns."""
         if min(self.r.shape) > _FEW_COLUMNS:
-            return _estimated_norm(self.r / self.norms)
+            return estimated_norm(self.r / self.norms)
         return float(self._spectral.spectrum.values[0])
 
     @cached_property
@@ -155,7 +158,7 @@ class Factor:
         if (np.abs(square.r.diagonal()) < EPS * self.norms).any():
             return 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            inverse = _estimated_norm(square.inverse * self.norms[:, None])
+            inverse = estimated_norm(square.inverse * self.norms[:, None])
         return 1 / inverse if 0 < inverse < np.inf else 0.0
 
     @property
@@ -182,12 +185,3 @@ class Factor:
             min(self.condition, GRAM_CONDITION) if self.route == "gram" else 1
         )
         return min(self.resolution / 4 * growth, 0.9)
-
-
-def _estimated_norm(matrix: Array) -> float:
-    """The largest singular value by power iteration: from below, and within about a fifth."""
-    vector = np.random.default_rng(0).standard_normal((matrix.shape[1],))
-    for _ in range(12):
-        vector = matrix @ (vector / (np.linalg.norm(vector) or 1.0))
-        vector = vector / (np.linalg.norm(vector) or 1.0) @ matrix
-    return float(np.linalg.norm(vector))

@@ -18,7 +18,11 @@ def correlate(matrix: Array, values: Array) -> Array:
     BLAS keeps one running sum. On sorted or repeated values its roundings all fall the same way,
     and grow with the number of rows. The sums of short runs are added pairwise instead.
     """
-    whole = len(matrix) // RUN * RUN
+    rows, width = matrix.shape
+    if values.shape[1] == 1 and _is_better_in_pairs(matrix):
+        paired = correlate(matrix.reshape(-1, 2 * width), values.reshape(-1, 2))
+        return paired[:width, :1] + paired[width:, 1:]
+    whole = rows // RUN * RUN
     rest = matrix[whole:].T @ values[whole:]
     if not whole:
         return rest
@@ -30,25 +34,46 @@ def correlate(matrix: Array, values: Array) -> Array:
     return sums.sum(axis=0).T + rest
 
 
+def times(matrix: Array, coefficients: Array) -> Array:
+    """Bθ."""
+    if matrix.strides[0] == matrix.itemsize:  # BLAS is fastest if the result is laid out alike.
+        return (coefficients.T @ matrix.T).T
+    if coefficients.shape[1] == 1 and _is_better_in_pairs(matrix):
+        width = len(coefficients)
+        twice = np.zeros((2 * width, 2))
+        twice[:width, :1] = twice[width:, 1:] = coefficients
+        return (runs(matrix.reshape(-1, 2 * width)) @ twice).reshape(-1, 1)
+    return matrix @ coefficients
+
+
+def _is_better_in_pairs(matrix: Array) -> bool:
+    """With short rows, BLAS's products with a vector are slower than those with two."""
+    rows, width = matrix.shape
+    is_long = rows >= 32 * RUN and rows % (2 * RUN) == 0
+    return is_long and width <= 16 and matrix.flags.c_contiguous and multiplies_unpacked()
+
+
 def gram(matrix: Array) -> Array:
     """BᵀB."""
     rows, width = matrix.shape
-    narrow = 1 < width <= (UNPACKED_WIDTH // 2 if matrix.flags.c_contiguous else 12)
+    narrow = 1 < width <= (UNPACKED_WIDTH // 2 if matrix.flags.c_contiguous else 32)
     if not (narrow and matrix.size >= 2**15 and multiplies_unpacked()):
         return matrix.T @ matrix
-    whole = rows // RUN * RUN
-    pieces, lower = runs(matrix[:whole]), matrix[whole:].T @ matrix[whole:]
-    # A panel as wide as the matrix would be sent to `syrk` after all.
-    step = min(width - 1, 32)
+    # Panels fill whole vectors of 8. NumPy would send one times itself to `syrk` after all, so the
+    # first is narrower than the matrix, and the last meets one column more than it needs.
+    step = min(width - 1, 8 if width <= 16 else 16 if width < 64 else 32)
+    run = RUN * min(UNPACKED_WIDTH * 16 // (width * step), 8)
+    whole = rows // run * run
+    pieces, lower = runs(matrix[:whole], run), matrix[whole:].T @ matrix[whole:]
     for start in range(0, width, step):
-        panel = slice(start, start + step)
-        lower[start:, panel] += (pieces[:, :, start:].mT @ pieces[:, :, panel]).sum(axis=0)
+        panel, below = slice(start, start + step), slice(start - (1 < width - start <= step), None)
+        lower[below, panel] += (pieces[:, :, below].mT @ pieces[:, :, panel]).sum(axis=0)
     return np.where(_upper_half(width), lower.T, lower)
 
 
-def runs(matrix: Array) -> Array:
+def runs(matrix: Array, length: int = RUN) -> Array:
     """A view of the rows as a stack of runs."""
-    return matrix.reshape(len(matrix) // RUN, RUN, matrix.shape[1])
+    return matrix.reshape(len(matrix) // length, length, matrix.shape[1])
 
 
 @cache

@@ -96,10 +96,11 @@ class Refinement:
         if square.is_large:  # The least ‖e‖/‖θ‖ of any target gives a bound for them all.
             r, ratio = square.r / square.norms, min((residual / nonzero(length)).min(), 1e100)
             if max(square.smallest, ratio) > 1e-6 * square.largest:
-                damped = np.linalg.cholesky(r.T @ r + ratio**2 * np.eye(len(r))).T
+                solved = np.linalg.solve(r.T @ r + ratio**2 * np.eye(len(r)), unit)
+                damped = np.sqrt(np.abs((unit * solved).sum(axis=0)))
             else:
-                damped = absorbed(r, ratio * np.eye(len(r)))
-            return column_norms(invert_triangle(damped).T @ unit) / nonzero(length) / square.largest
+                damped = column_norms(invert_triangle(absorbed(r, ratio * np.eye(len(r)))).T @ unit)
+            return damped / nonzero(length) / square.largest
         damping = np.hypot(square.spectrum.values[:, None] * length, residual)
         return column_norms(square.spectrum.right @ unit / nonzero(damping)) / square.largest
 

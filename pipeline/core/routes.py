@@ -62,7 +62,7 @@ def factorise(rows: Rows, *, reflect_if_small: bool = True) -> Factor:
         gram, cross, squares, weight = rows.fold(summarise, add, "factor")
         require_in_range(gram.diagonal(), squares)
         moments = Factor(gram, cross, squares, rows.count, weight, "gram")
-        factor = _cholesky(moments)
+        factor = cholesky_if_safe(moments)
         if factor is not None:
             return guide.undo(factor) if guide else factor
         if guide and guide.fits(gram):
@@ -106,7 +106,7 @@ def _pilot(rows: Rows) -> _Guide | None:
     return _Guide.of(gram) if values[-1] > GRAM_CONDITION**2 * values[0] else None
 
 
-def _cholesky(moments: Factor) -> Factor | None:
+def cholesky_if_safe(moments: Factor) -> Factor | None:
     """The factor of a problem given as BᵀB, Bᵀy and yᵀy, if it is well enough conditioned."""
     try:
         lower = np.linalg.cholesky(moments.r)

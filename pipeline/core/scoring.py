@@ -8,6 +8,7 @@ import numpy as np
 
 from pipeline.core.arrays import EPS, Array, nonzero
 from pipeline.core.factor import Factor
+from pipeline.core.folds import fold_factors
 from pipeline.core.path import Path
 from pipeline.core.rank import Rank
 from pipeline.core.solvers import Solver
@@ -140,7 +141,7 @@ def _fold_squares(
     if members[0][0].narrowing is not None:
         rows = members[0][0].problem.rows
         members = [(members[0][0], np.arange(rows.width))]
-    folds = rows.fold(_fold_factors, _merge_folds, "folds")
+    folds = fold_factors(rows, members[0][0].rank)
     sums = [np.zeros(len(a) * members[0][0].factor.qty.shape[1]) for a in grids]
     for fold, held in folds.items():
         others = [factor for other, factor in folds.items() if other != fold]
@@ -161,20 +162,6 @@ def _refit(system: System, factor: Factor, solver: Solver) -> System:
         norm = replace(solver.norm(system.problem, factor), smoothness=system.smoothness)
         penalty = norm.tile(factor)
     return System(system.problem, factor, Rank.of(factor, system.problem.noise), penalty)
-
-
-def _fold_factors(tile: Tile) -> dict[int, Factor]:
-    assert tile.folds is not None
-    ordered = tile[np.argsort(tile.folds.astype(np.uint8), kind="stable")]
-    ends = np.cumsum(counts := np.bincount(tile.folds.astype(np.intp)))
-    return {
-        fold: Factor.of(ordered[ends[fold] - counts[fold] : ends[fold]])
-        for fold in np.flatnonzero(counts).tolist()
-    }
-
-
-def _merge_folds(left: dict[int, Factor], right: dict[int, Factor]) -> dict[int, Factor]:
-    return left | right | {fold: left[fold].merge(right[fold]) for fold in left if fold in right}
 
 
 def _embed(directions: Array, columns: Array, rows: Rows) -> Array:

@@ -1,12 +1,15 @@
-"""Holding BLAS to one thread for a while, without leaking that into the caller's program."""
+"""Taking BLAS's threads for a while, without leaking that into the caller's program."""
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
+
+from pipeline.core.arrays import Array
 
 
 @cache
@@ -40,3 +43,10 @@ class _BlasLimit:
 
 
 one_blas_thread = _BlasLimit().single_threaded
+
+
+def shared_out(product: Callable[[Array], Array], pieces: Sequence[Array]) -> list[Array]:
+    """Whole pieces for as many threads as BLAS may use, which beats its own way of sharing."""
+    threads = max((each.num_threads for each in _libraries(False).lib_controllers), default=1)
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(product, pieces))

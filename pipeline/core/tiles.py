@@ -67,9 +67,7 @@ class Tile:
 
     def times(self, coefficients: Array) -> Array:
         """Bθ."""
-        if self.matrix.strides[0] == 8:  # BLAS is fastest if the result is laid out alike.
-            return (coefficients.T @ self.matrix.T).T
-        return self.matrix @ coefficients
+        return products.times(self.matrix, coefficients)
 
     def after(self, right: Staircase) -> Array:
         """BW."""
@@ -86,12 +84,10 @@ class Tile:
     def moments(self, guide: Staircase | None = None) -> tuple[Array, Array, Array, float]:
         """BᵀρB, Bᵀρy, yᵀρy and Σρ, with B·guide in place of B if there is a guide."""
         tile = self if guide is None else Tile(self.after(guide), self.targets, self.weights)
-        return (
-            tile.gram(),
-            tile.correlate(self.weigh(self.targets)),
-            column_squares(self.whiten(self.targets)),
-            self.total_weight,
-        )
+        cross = tile.correlate(
+            self.weigh(self.targets)
+        )  # First: it brings rows to the cache faster.
+        return tile.gram(), cross, column_squares(self.whiten(self.targets)), self.total_weight
 
 
 def tile_rows(width: int) -> int:

@@ -6,11 +6,19 @@ of that space, θ = L⁻¹Zc, and c solves a problem with N rows and at most N c
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from pipeline.core import certificate
-from pipeline.core.arrays import EPS, Array, column_norms, invert_triangle, row_squares
+from pipeline.core.arrays import (
+    EPS,
+    Array,
+    column_norms,
+    estimated_norm,
+    invert_triangle,
+    row_squares,
+)
 from pipeline.core.change import Change
 from pipeline.core.doubled import Doubled
 from pipeline.core.factor import Factor
@@ -19,11 +27,13 @@ from pipeline.core.problem import Problem
 from pipeline.core.rank import tolerances
 from pipeline.core.routes import require_in_range
 from pipeline.core.solution import Solution, Unseen
+from pipeline.core.threads import shared_out
 from pipeline.core.tiles import HeldRows
 
 _ONCE_CONDITION = 8.0
 _TWICE_CONDITION = 1e6
 _ALIKE = 10.0
+_FEW_ROWS, _SHARED_WORK = 1024, 2e9
 _AFFORDABLE_TERMS = 2_000
 
 
@@ -125,9 +135,11 @@ class Narrowing:
 
 
 def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
-    """Z = AᵀR⁻¹ with RᵀR = AAᵀ, if A is conditioned well enough, and so of full rank."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        gram = scaled @ scaled.T
+    """Z = AᵀR⁻ᵀ with RRᵀ = AAᵀ, if A is conditioned well enough, and so of full rank."""
+    if len(scaled) <= _FEW_ROWS and len(scaled) * scaled.size >= _SHARED_WORK:
+        gram = reduce(np.add, shared_out(_row_products, np.array_split(scaled, 16, axis=1)))
+    else:
+        gram = _row_products(scaled)
     if not 1e-250 < gram.trace() < 1e250:
         return None
     # Centring empties one direction. The rest is its orthogonal complement.
@@ -135,17 +147,26 @@ def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
     gram = gram if frame is None else frame.T @ gram @ frame
     if not len(gram):
         return None
-    squares = np.linalg.eigvalsh(gram)
-    if squares[0] < max(squares[-1] / _TWICE_CONDITION**2, limits.max() ** 2):
+    try:  # Reversed, the factor is upper triangular, and the stand-in needs no QR.
+        root = np.linalg.cholesky(gram[::-1, ::-1])[::-1, ::-1].copy()
+    except np.linalg.LinAlgError:
         return None
-    lower = np.linalg.cholesky(gram)
-    mix = invert_triangle(lower.T)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mix = invert_triangle(root).T
+        reach = estimated_norm(mix)
+    condition = estimated_norm(root) * reach
+    if not (condition < _TWICE_CONDITION and 2 * reach * limits.max() < 1):
+        return None
     if frame is not None:
-        lower, mix = frame @ lower, frame @ mix
-    condition = float(squares[-1] / squares[0]) ** 0.5
+        root, mix = frame @ root, frame @ mix
     if condition <= _ONCE_CONDITION:
-        return scaled.T, mix, lower, 16 * EPS * condition**2
+        return scaled.T, mix, root, 16 * EPS * condition**2
     return *_second_round(scaled, mix), 16 * EPS * condition
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _row_products(matrix: Array) -> Array:
+    return matrix @ matrix.T
 
 
 def _second_round(scaled: Array, rough: Array) -> tuple[Array, Array, Array]:

@@ -1,5 +1,6 @@
 """Validated rows as arrays: the form in which every later stage meets the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,15 +37,19 @@ class Block:
 
     def __getitem__(self, rows: slice | NDArray) -> Self:
         """A slice of the rows, those that a mask keeps, or those with these indexes."""
-        kept = rows if isinstance(rows, slice) or rows.dtype != bool else np.flatnonzero(rows)
-        is_many = not isinstance(kept, slice) and 16 * len(kept) > len(self)
+        if isinstance(rows, slice):
+            return self._with(lambda values: values[rows])
+        kept = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if 16 * len(kept) < len(self) or self.frame is not None:
+            return self._with(lambda values: values[kept])
+        # Column by column, as they are held. For few rows, `take` would first copy a view whole.
+        return self._with(lambda values: values.T.take(kept, axis=-1).T)
 
-        def cut(values: NDArray | pl.DataFrame | None) -> Any:
-            if isinstance(values, np.ndarray) and is_many:
-                return values.T.take(kept, axis=-1).T  # Column by column, as they are held.
-            return None if values is None else values[kept]
-
-        return type(self)(*map(cut, vars(self).values()))
+    def _with(self, cut: Callable[[Any], Any]) -> Self:
+        each: list[Any] = [
+            None if values is None else cut(values) for values in vars(self).values()
+        ]
+        return type(self)(*each)
 
     def training(self) -> Self:
         """The rows that the fit learns from: not held out, and of positive weight."""
