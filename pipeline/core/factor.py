@@ -16,6 +16,7 @@ from pipeline.core.arrays import (
     nonzero,
 )
 from pipeline.core.lapack import absorbed
+from pipeline.core.threads import shared_out
 from pipeline.core.tiles import Tile
 
 Route = Literal["gram", "preconditioned gram", "householder", "gathered"]
@@ -120,7 +121,7 @@ class Factor:
     @cached_property
     def norms(self) -> Array:
         """The norm of each column of B, with 1 for an empty one."""
-        return nonzero(column_norms(self.r))
+        return nonzero(np.concatenate(shared_out(column_norms, self.r)))
 
     @cached_property
     def target_norms(self) -> Array:

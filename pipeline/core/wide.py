@@ -33,7 +33,6 @@ from pipeline.core.tiles import HeldRows
 _ONCE_CONDITION = 8.0
 _TWICE_CONDITION = 1e6
 _ALIKE = 10.0
-_FEW_ROWS, _SHARED_WORK = 1024, 2e9
 _AFFORDABLE_TERMS = 2_000
 
 
@@ -136,10 +135,8 @@ class Narrowing:
 
 def _by_gram(scaled: Array, constant: Array, limits: Array) -> tuple | None:
     """Z = AᵀR⁻ᵀ with RRᵀ = AAᵀ, if A is conditioned well enough, and so of full rank."""
-    if len(scaled) <= _FEW_ROWS and len(scaled) * scaled.size >= _SHARED_WORK:
-        gram = reduce(np.add, shared_out(_row_products, np.array_split(scaled, 16, axis=1)))
-    else:
-        gram = _row_products(scaled)
+    with np.errstate(over="ignore", invalid="ignore"):
+        gram = reduce(np.add, shared_out(_row_products, scaled))
     if not 1e-250 < gram.trace() < 1e250:
         return None
     # Centring empties one direction. The rest is its orthogonal complement.

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pipeline import InputError, Svd, linalg, lstsq
-from pipeline.core import products
+from pipeline.core import products, staircase
 from pipeline.core.factor import Factor
 from pipeline.core.tiles import Tile
 from tests.core import exact
@@ -122,14 +122,30 @@ def test_a_dependency_that_no_pivot_shows_is_found_among_many_columns():
 
 @pytest.mark.parametrize("unpacked", [False, True])
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(5, 3), (20_001, 2), (4_000, 11), (1_300, 100), (384, 128)])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (5, 3),
+        (20_001, 2),
+        (4_000, 11),
+        (1_300, 100),
+        (384, 128),
+        (4_096, 10),
+        (2_100, 20),
+        (300, 240),
+    ],
+)
 def test_products_in_runs_are_the_plain_products(monkeypatch, shape, order, unpacked):
     monkeypatch.setattr(products, "multiplies_unpacked", lambda: unpacked)
     rng = np.random.default_rng(0)
     matrix, values = rng.integers(-9, 9, shape), rng.integers(-9, 9, (shape[0], 2))
     doubles = matrix.astype(float, order=order)
     assert_array_equal(products.gram(doubles), matrix.T @ matrix)
-    assert_array_equal(products.correlate(doubles, values.astype(float)), matrix.T @ values)
+    for some in (values, values[:, :1]):
+        assert_array_equal(products.correlate(doubles, some.astype(float)), matrix.T @ some)
+        assert_array_equal(
+            products.times(doubles, some[: shape[1]] * 1.0), matrix @ some[: shape[1]]
+        )
 
 
 def blas_threads():
@@ -150,3 +166,25 @@ def test_concurrent_calls_agree_and_leave_thread_limits_alone(monkeypatch):
         assert blas_threads() == before
     for multiple, solution in enumerate(solutions, 1):
         assert_allclose(solution.weights, multiple * weights, rtol=1e-13)
+
+
+@pytest.mark.parametrize("unpacked", [False, True])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(40, 5, 5), (700, 101, 101), (1_024, 300, 37), (513, 33, 70)])
+def test_a_staircase_gives_the_plain_product(monkeypatch, shape, order, unpacked):
+    monkeypatch.setattr(staircase, "multiplies_unpacked", lambda: unpacked)
+    rng, (rows, depth, width) = np.random.default_rng(0), shape
+    left, right = rng.integers(-9, 9, (rows, depth)), np.triu(rng.integers(-9, 9, (depth, width)))
+    right[:, 1] = 0
+    found = staircase.Staircase(right.astype(float)).after(left.astype(float, order=order))
+    assert_array_equal(found, left @ right)
+
+
+def test_a_large_wide_problem_is_shared_out_and_has_least_norm():
+    rng = np.random.default_rng(0)
+    A, dual = rng.integers(-9, 9, (300, 14_000)).astype(float), rng.integers(-9, 9, 300)
+    weights, before = dual @ A, threadpool_info()
+    with threadpool_limits(2):
+        solution = lstsq(A, A @ weights)
+    assert 11 < solution.trusted_digits <= exact.true_digits(A, solution.weights, weights)
+    assert threadpool_info()[: len(before)] == before

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pipeline
+from pipeline.stages.rows import DesignRows
 from pipeline.stages.training import Training
 from tests.fit.samples import column, mixed_table, shaped_table
 
@@ -103,6 +104,33 @@ def test_a_list_scores_each_value_as_its_own_fit_would(kind, setting, values, by
     assert chosen.settings[f"basis.{setting}"] == values[best]
     assert chosen.selection["chosen"].arg_true().to_list() == [best]
     assert_allclose(chosen.weights["weight"], alone[best].weights["weight"], rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("likeness", "rare", "passes"), [(1.0, False, 1), (1e-4, False, 1), (1.0, True, 2)]
+)
+def test_folds_of_long_data_match_refits_even_without_noise(monkeypatch, likeness, rare, passes):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(21_000, 3)) * likeness + random.normal(size=(21_000, 1))
+    if rare:  # Most folds never see this input move.
+        x[2:, 2] = 0
+    weights = random.uniform(0.5, 2, len(x))
+    y = x @ [1, 2, 3] + random.normal(scale=1e-7, size=len(x))
+    table = pl.DataFrame(x, orient="row").with_columns(y=y, rho=weights)
+    stages, fold = [], DesignRows.fold
+
+    def counted(self, summarise, merge, stage, **options):
+        stages.append(stage)
+        return fold(self, summarise, merge, stage, **options)
+
+    monkeypatch.setattr(DesignRows, "fold", counted)
+    alphas = [1e-12, 1e-3]
+    solver = pipeline.Ridge(alphas, standardize=False)
+    fit = pipeline.fit(table, "y", row_weight="rho", solver=solver, select="kfold")
+    errors = [errors_by_refits(x, y, weights, alpha, folds_of(fit)) for alpha in alphas]
+    expected = np.average(np.square(errors), axis=1, weights=weights) ** 0.5
+    assert_allclose(fit.selection["score"], expected, rtol=1e-6)
+    assert stages.count("folds") == passes
 
 
 def test_nested_candidates_share_their_passes(monkeypatch):
