@@ -90,5 +90,8 @@ def wants_extended(problem: Problem, rank: Rank, start: Array) -> bool:
 def term_norms(problem: Problem, r: Array) -> Array:
     """C, for the scaled weights ŵ, from the R of the data."""
     terms = problem.change.to_terms(r)
-    largest = nonzero(np.abs(terms).max(axis=0)) if len(problem.change.mixed) else 1.0
+    norms = column_norms(terms)
+    if not len(problem.change.mixed) or 1e-140 < norms.min() <= norms.max() < 1e140:
+        return norms
+    largest = nonzero(np.abs(terms).max(axis=0))
     return column_norms(terms / largest) * largest

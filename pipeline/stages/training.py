@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pipeline.core.arrays import Array, nonzero
+from pipeline.core.arrays import MAX_WIDE_CELLS, Array, nonzero
 from pipeline.core.tiles import unbuffered
 from pipeline.engines.base import Engine
 from pipeline.engines.local import Local
@@ -38,7 +38,9 @@ class Training:
     def of(table: Table, engine: Engine, seed: int) -> "Training":
         parts: Sequence[Part] = table.parts
         width = len(table.schema.features) + len(table.schema.targets) + 1
-        if isinstance(engine, Local) and sum(part.rows for part in parts) * width <= _HELD_CELLS:
+        rows = sum(part.rows for part in parts)
+        most_cells = MAX_WIDE_CELLS if rows <= width else _HELD_CELLS  # Wide data is held anyway.
+        if isinstance(engine, Local) and rows * width <= most_cells:
             parts = [_Held(block) for held in engine.map(_read, parts, "Reading") for block in held]
         return Training(parts, engine, table.profile, seed)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from pipeline.tables.gaps import Gaps
 from pipeline.tables.names import folded
+
+_FEW_LEVELS = 256
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,11 @@ class Labels:
     def of(cls, cells: pl.Series, gaps: Gaps) -> Self:
         if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Boolean):
             cells = cells.cast(pl.String)
-        distinct = cells.unique()
+        distinct = cells.unique().sort()
         codes = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
-        return cls(spelled(distinct, gaps), codes.to_numpy())
+        if len(distinct) > _FEW_LEVELS:
+            return cls(spelled(distinct, gaps), codes.to_numpy())
+        return cls(_spelled_again(tuple(distinct.cast(pl.String)), gaps), codes.to_numpy())
 
     def is_missing(self) -> NDArray[np.bool_]:
         return self.names.is_null().to_numpy()[self.codes]
@@ -41,6 +46,12 @@ def spelled(cells: pl.Series, gaps: Gaps) -> pl.Series:
         text = text.set(stand_in.fill_null(False), None)
     tidied = pl.first().str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     return text.to_frame().select(tidied.str.replace(r"^(-?\d+)\.0+$", "$1")).to_series()
+
+
+@lru_cache(maxsize=64)
+def _spelled_again(cells: tuple[str | None, ...], gaps: Gaps) -> pl.Series:
+    """Each block of each pass meets the same few levels, and spelling them takes a millisecond."""
+    return spelled(pl.Series(cells, dtype=pl.String), gaps)
 
 
 def likeness(level: str) -> str:

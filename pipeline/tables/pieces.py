@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from pipeline.tables.files import File, require_scratch
 
@@ -40,7 +41,7 @@ class Places:
     starts: Sequence[int] = (0,)
 
     @classmethod
-    def of(cls, file: str, unit: str, numbers: Sequence[int]) -> Self:
+    def of(cls, file: str, unit: str, numbers: ArrayLike) -> Self:
         """From each row's own number."""
         each = np.asarray(numbers, dtype=np.int64)
         starts = np.flatnonzero(np.diff(each, prepend=-1) != 1)

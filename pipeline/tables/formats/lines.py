@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline import progress
 from pipeline.errors import InputError
@@ -127,6 +128,23 @@ def _last_break(data: bytes, quoted: bool) -> int:
 def occurrences(data: bytes, character: str) -> int:
     """`bytes.count`, but faster, and without holding the interpreter's lock."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def without_empty_lines(data: bytes) -> tuple[bytes, NDArray[np.intp]]:
+    """The other lines, and the number of each from 0."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    is_empty = np.diff(ends, prepend=-1) == 1
+    rest = np.delete(codes, ends[is_empty]).tobytes() if is_empty.any() else data
+    return rest, np.flatnonzero(~is_empty)
+
+
+def singly_spaced(data: bytes) -> bytes:
+    """One space for each run of spaces and tabs, and none at the ends of a line."""
+    codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    is_space = codes == ord(" ")
+    follows_gap = np.append(True, (is_space | (codes == ord("\n")))[:-1])
+    return codes[~(is_space & follows_gap[: len(codes)])].tobytes().replace(b" \n", b"\n")
 
 
 def _with_line_feeds(data: bytes) -> bytes:

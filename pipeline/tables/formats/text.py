@@ -15,7 +15,13 @@ from pipeline.tables.dataset import Dataset
 from pipeline.tables.files import File, Scratch
 from pipeline.tables.formats.footer import refuse_footer, without_footer
 from pipeline.tables.formats.layout import HEAD_RECORDS, Layout, Record, find_layout
-from pipeline.tables.formats.lines import Lines, cut_lines, occurrences
+from pipeline.tables.formats.lines import (
+    Lines,
+    cut_lines,
+    occurrences,
+    singly_spaced,
+    without_empty_lines,
+)
 from pipeline.tables.names import folded
 from pipeline.tables.pieces import Contents, Held, Piece, Places, selected
 
@@ -46,15 +52,19 @@ class _TextRange(Piece):
         data = self.lines.read()
         skipped = max(self.layout.first - self.lines.first, 0)
         first = self.lines.first + skipped
-        frame = None if self.skip_footer else self._if_regular(_without_lines(data, skipped))
-        if frame is not None:
-            return frame, Places(self.layout.file, "line", (first,))
+        if not self.skip_footer:
+            body = _without_lines(data, skipped)
+            if self.separator == " " and b'"' not in body:
+                body = singly_spaced(body)
+            body, kept = without_empty_lines(body)
+            if (frame := self._if_regular(body, len(kept))) is not None:
+                return frame, Places.of(self.layout.file, "line", first + kept)
         numbered = enumerate(self.lines.split(data)[skipped:], first)
         width = len(self.layout.names)
         records = list(_records(numbered, self.separator, self.layout.file, width))
         return self.layout.table(without_footer(records, self.skip_footer))
 
-    def _if_regular(self, data: bytes) -> pl.DataFrame | None:
+    def _if_regular(self, data: bytes, lines: int) -> pl.DataFrame | None:
         """Parse with polars, which is many times faster, if each line is one full row.
 
         polars pads short rows and keeps blank ones without a word, so the counts must prove it.
@@ -70,7 +80,7 @@ class _TextRange(Piece):
         if separator == " " and (b"\t" in data or b"  " in data):
             return None
         frame = self._split(data)
-        if frame is None or frame.height != occurrences(data, "\n"):
+        if frame is None or frame.height != lines:
             return None
         if frame.to_series(-1).has_nulls() and not self._is_rectangle(data, frame):
             return None
