@@ -122,6 +122,8 @@ class Powers(Expansion):
             following.append([_as_combination(series, name) for series in later])
         return [
             multiply([leading[index][power - 1], *(following[i][p - 1] for i, p in rest)])
+            if rest
+            else leading[index][power - 1]
             for (index, power), *rest in self._monomials
         ]
 

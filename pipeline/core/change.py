@@ -131,5 +131,8 @@ def _parts(value: Exact, exponent: int) -> tuple[float, float]:
     """value / 2^exponent in double-double."""
     if isinstance(value, float):
         return math.ldexp(value, -exponent), 0.0
-    scaled = value / Fraction(2) ** exponent
-    return float(scaled), float(scaled - Fraction(float(scaled)))
+    # Dividing integers rounds correctly, and takes none of the gcds that fractions would.
+    above, below = value.numerator << max(-exponent, 0), value.denominator << max(exponent, 0)
+    high = above / below
+    taken, unit = high.as_integer_ratio()
+    return high, (above * unit - taken * below) / (below * unit)

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.core.arrays import column_squares
+from pipeline.core.products import runs
 
 Floats = NDArray[np.float64]
 
 _CACHED_VALUES = 2**18
+_RUN = 256
 
 
 @dataclass(frozen=True)
@@ -87,5 +89,9 @@ class Moments:
 
 
 def _sums_and_squares(values: Floats) -> tuple[Floats, Floats]:
-    """`einsum` lets other threads run, which `vecdot` does not when its results are few."""
-    return np.einsum("ij->j", values), column_squares(values)
+    """In runs of rows, since `vecdot` lets other threads go on only if it has many results."""
+    whole = len(values) // _RUN * _RUN
+    pieces, rest = runs(values[:whole], _RUN), values[whole:]
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.vecdot(pieces, pieces, axis=1).sum(axis=0) + column_squares(rest)
+    return np.einsum("ij->j", values), squares
