@@ -13,32 +13,34 @@ MOST_ROWS = 1100
 
 # Package, table, target and inputs, the last as R's `subset(select=)` takes them.
 _TABLES = """
-AER CPS1985 wage education:married
-AER Electricity1970 cost output:fuelshare
-AER Guns violent c(prisoners:density,law)
-AER Journals subs price:foundingyear
-AER Municipalities expenditures revenues:grants
-AER OECDGas gas c(year,income:cars)
-AER TeachingRatings eval c(minority:beauty,division:allstudents)
-carData Davis weight c(sex,height:repht)
-carData Salaries salary rank:sex
-carData Transact time t1:t2
-carData Wong piq c(days:age,viq)
-datasets Theoph conc Wt:Time
-gss Sachs praf pmek:pjnk
-MASS birthwt bwt age:ftv
-MASS gilgais e80 -e80
-MASS npr1 por x:perm
-mlbench PimaIndiansDiabetes2 glucose -glucose
-mlbench Sonar V30 V1:V25
-mlbench Vehicle Comp Circ:Holl.Ra
-modeldata attrition MonthlyIncome c(Age,JobLevel,TotalWorkingYears,YearsAtCompany,DistanceFromHome)
-modeldata car_prices Price -Price
-modeldata credit_data Price c(Seniority,Time,Age,Expenses:Amount)
-modeldata penguins body_mass_g -body_mass_g
-robustbase NOxEmissions LNOx LNOxEm:sqrtWS
-sp meuse zinc c(x,y,elev:om)
-sp meuse.grid dist x:y
+AER CigarettesSW packs c(cpi:population,income:taxs)
+AER CollegeDistance score -score
+AER CPS1988 wage education:parttime
+AER EquationCitations cites c(journal,pages,mainequations,appequations)
+AER Fatalities fatal c(spirits:miles,pop)
+AER GrowthDJ gdp85 c(gdp60,popgrowth:literacy60)
+AER GSOEP9402 income c(birthyear:kids,size,marital:memployment)
+AER HMDA pirat c(hirat,lvrat,unemp,selfemp,single)
+AER MASchools score4 c(expreg,exptot:income,english)
+AER NaturalGas consumption price:income
+AER NMES1988 visits c(hospital:adl,age,school,income)
+AER PSID1982 wage experience:ethnicity
+AER RecreationDemand trips quality:costH
+AER TravelMode gcost c(mode,wait:travel,income,size)
+AER USAirlines cost c(output,price,load)
+AER USCrudes price gravity:sulphur
+carData Chile statusquo c(population:income,vote)
+carData Freedman crime population:density
+datasets iris Sepal.Length Sepal.Width:Species
+gss wesdr gly c(dur,bmi,ret)
+MASS Cars93 Price c(MPG.city,EngineSize:Rev.per.mile,Length:Width,Weight)
+MASS survey Height c(Sex:NW.Hnd,Pulse,Age)
+mlbench Ionosphere V5 c(V3:V4,V6:V14)
+mlbench LetterRecognition onpix c(x.box:high,x.bar:x2bar)
+modeldata lending_club int_rate c(funded_amnt,term,annual_inc,revol_util,inq_last_6mths)
+modeldata scat Mass c(Species,Number:Taper,d13C:CN)
+modeldata stackoverflow Salary c(Country,YearsCodedJob:CareerSatisfaction)
+robustbase possumDiv Diversity Shrubs:aspect
 """
 _EXPORT = """
 data({table}, package = "{package}")

@@ -118,13 +118,14 @@ def test_only_the_input_with_fine_detail_gets_more_knots():
 
 
 @pytest.mark.parametrize("degree", [3, 4, 6])
-def test_roughness_is_the_integral_of_the_squared_second_derivative(degree):
+def test_roughness_is_the_squared_second_derivative_over_the_density_of_knots(degree):
     knots = np.array([0, 0.1, 0.15, 0.6, 1])
     root = BSplines(("x",), knots, degree, complete=True).roughness()
     weights = np.random.default_rng(0).normal(size=root.shape[1])
-    x = np.linspace(0, 1, 100_001)
+    x = np.linspace(knots[:-1], knots[1:], 20_001)
     bend = BSpline(np.pad(knots, degree, mode="edge"), weights, degree)(x, 2)
-    assert_allclose(np.sum((root @ weights) ** 2), np.trapezoid(bend**2, x), rtol=1e-5)
+    expected = np.trapezoid(bend**2, x, axis=0) @ (4 * np.diff(knots))
+    assert_allclose(np.sum((root @ weights) ** 2), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("basis", "solver"), SMOOTH)

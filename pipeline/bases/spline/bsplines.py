@@ -47,7 +47,8 @@ class BSplines(Expansion):
         np.put(out.T, (columns * len(x)).take(piece, axis=1) + np.arange(len(x)), live)
 
     def roughness(self) -> Array | None:
-        """∫f″², with the knots scaled to [0, 1]. Below degree 3, a sum that stands in for it.
+        """∫f″²/p, with the knots scaled to [0, 1] and p their density. Below degree 3, a sum that
+        stands in for it. Without p, a curve would bend most freely where the data is thinnest.
 
         Differences of the coefficients over those of their sites are the coefficients of f′. Their
         differences in turn weigh, in f″, the B-splines two degrees lower, each of area 1.
@@ -56,15 +57,17 @@ class BSplines(Expansion):
         sites = np.convolve(knots[1:-1], np.ones(self.degree) / self.degree, mode="valid")
         slopes = np.diff(np.eye(len(sites)), axis=0) / np.diff(sites)[:, None]
         bends = np.diff(slopes, axis=0)[:, self._kept]
+        intervals = len(self.knots) - 1
         if self.degree < 3:
-            return bends / np.sqrt((sites[2:] - sites[:-2]) / 2)[:, None]
+            return bends * intervals**0.5
         edges = knots[self.degree : -self.degree]
         nodes, shares = np.polynomial.legendre.leggauss(self.degree - 1)
         halves = np.diff(edges)[:, None] / 2
         points, weights = edges[:-1, None] + halves * (nodes + 1), (halves * shares).ravel()
         lower = replace(self, knots=edges, degree=self.degree - 2, complete=True)
         values = lower.values(points.reshape(-1, 1))
-        return np.linalg.qr(np.sqrt(weights)[:, None] * values / (weights @ values), "r") @ bends
+        stiffness = weights * np.repeat(2 * halves * intervals, len(nodes))
+        return np.linalg.qr(np.sqrt(stiffness)[:, None] * values / (weights @ values), "r") @ bends
 
     @property
     def rounding(self) -> float:
