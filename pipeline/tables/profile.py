@@ -93,5 +93,5 @@ def _sums_and_squares(values: Floats) -> tuple[Floats, Floats]:
     whole = len(values) // _RUN * _RUN
     pieces, rest = runs(values[:whole], _RUN), values[whole:]
     with np.errstate(over="ignore", invalid="ignore"):
-        squares = np.vecdot(pieces, pieces, axis=1).sum(axis=0) + column_squares(rest)
+        squares = np.vecdot(pieces.mT, pieces.mT).sum(axis=0) + column_squares(rest)
     return np.einsum("ij->j", values), squares
