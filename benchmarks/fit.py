@@ -1,6 +1,7 @@
 """`pipeline.fit`, selection and prediction beside scikit-learn and statsmodels, on fresh data."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,14 +51,17 @@ def race(work: str, ours: Callable, name: str, peer: Callable, target: float | N
     return Result(work, timings["orthofit"], timings[name], target)
 
 
-def with_leverage(rows: int = 1_000_000, columns: int = 100) -> Result:
+def with_leverage(rows: int = 1_000_000, columns: int = 100) -> Iterator[Result]:
+    """A frame that was made from a matrix is read in place. One of separate columns is copied."""
     import statsmodels.api as sm
 
     x = rng.standard_normal((rows, columns))
     y = x @ rng.standard_normal(columns) + rng.standard_normal(rows)
     frame, terms = table(x, y), sm.add_constant(x)
+    copies = {name: frame[name].to_numpy().copy() for name in rng.permutation(frame.columns)}
+    scattered = pl.DataFrame(copies)[frame.columns]
 
-    def ours() -> Array:
+    def ours(frame: pl.DataFrame) -> Array:
         fit = pipeline.fit(frame, "y")
         return np.concatenate([weights_of(fit), fit.weights["std_error"], fit.rows()["leverage"]])
 
@@ -65,8 +69,12 @@ def with_leverage(rows: int = 1_000_000, columns: int = 100) -> Result:
         fit = sm.OLS(y, terms).fit()
         return np.concatenate([fit.params, fit.bse, fit.get_influence().hat_matrix_diag])
 
-    work = f"Frame, {rows:,}×{columns}, standard errors and leverage"
-    return race(work, ours, "statsmodels `OLS`", theirs, 20)
+    calls = {"in place": partial(ours, frame), "copied": partial(ours, scattered)}
+    *mine, peer = side_by_side(calls | {"statsmodels `OLS`": theirs}, turn_seconds=2).values()
+    for each in mine:
+        require_agreement(each, peer, 1e-7)
+        work = f"Frame, {rows:,}×{columns}, standard errors and leverage"
+        yield Result(work, each, peer, 20, each.name)
 
 
 def our_rbfs(path: Path, centres: Array) -> Timed:
@@ -206,7 +214,7 @@ def predictions(rows: int = 5_000_000) -> Iterator[Result]:
 
 
 def results() -> Iterator[Result]:
-    yield with_leverage()
+    yield from with_leverage()
     yield rbfs_from_parquet()
     yield splines_and_levels()
     yield degree_by_folds()

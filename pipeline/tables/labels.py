@@ -28,8 +28,12 @@ class Labels:
     def of(cls, cells: pl.Series, gaps: Gaps) -> Self:
         if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Boolean):
             cells = cells.cast(pl.String)
-        distinct = cells.unique().sort()
-        codes = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
+        distinct = cells.unique().sort(nulls_last=True)
+        if cells.dtype == pl.String:  # The same in a tenth of the time, for a short block.
+            codes = cells.cast(pl.Enum(distinct.drop_nulls())).to_physical().cast(pl.Int32)
+            codes = codes.fill_null(len(distinct) - 1) if codes.has_nulls() else codes
+        else:
+            codes = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
         if len(distinct) > _FEW_LEVELS:
             return cls(spelled(distinct, gaps), codes.to_numpy())
         return cls(_spelled_again(tuple(distinct.cast(pl.String)), gaps), codes.to_numpy())

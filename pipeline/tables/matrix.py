@@ -19,10 +19,9 @@ def side_by_side(columns: Sequence[NDArray]) -> Floats:
     return matrix
 
 
-def is_surely_finite(matrix: Floats) -> bool:
-    """In one sweep, at the price of doubting values whose sum overflows."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.isfinite(np.einsum("ij->", matrix)))
+def doubtful_columns(matrix: Floats) -> list[int]:
+    """Those that may hold a value that is not finite. A sum finds them in one sweep."""
+    return np.flatnonzero(~np.isfinite(np.einsum("ij->j", matrix))).tolist()
 
 
 def _spacing(columns: Sequence[NDArray]) -> int | None:

@@ -16,7 +16,7 @@ from pipeline.tables.dates import MICROSECONDS_PER_DAY
 from pipeline.tables.gaps import Gaps
 from pipeline.tables.holdout import Holdout
 from pipeline.tables.labels import Labels, likeness
-from pipeline.tables.matrix import is_surely_finite, side_by_side
+from pipeline.tables.matrix import doubtful_columns, side_by_side
 from pipeline.tables.names import listed
 from pipeline.tables.pieces import Held, selected
 from pipeline.tables.roles import Roles
@@ -139,7 +139,7 @@ class Reader:
     def finished(self, draft: Draft, place: Place) -> Block:
         """The block in terms of the schema: its levels, and its fills for missing values."""
         block, numbers = draft.block, draft.block.numbers
-        if draft.gaps:
+        if draft.gaps.keys() - self.drop_if_missing:
             fills = np.array([feature.fill for feature in self.schema.numbers], dtype=np.float64)
             numbers = np.where(np.isnan(numbers), fills, numbers)
         codes = np.empty(block.codes.shape, dtype=np.int32, order="F")
@@ -177,12 +177,10 @@ class _Screen:
         if not names:
             return np.empty((self._frame.height, 0))
         values = side_by_side([self._floats(name) for name in names])
-        if not self._reader.is_complete and not is_surely_finite(values):
-            self.is_finite &= not np.isinf(values).any()
-            missing = np.isnan(values)
-            self.missing |= {
-                names[at]: missing[:, at] for at in np.flatnonzero(missing.any(axis=0)).tolist()
-            }
+        for at in () if self._reader.is_complete else doubtful_columns(values):
+            self.is_finite &= not np.isinf(values[:, at]).any()
+            if (missing := np.isnan(values[:, at])).any():
+                self.missing[names[at]] = missing
         return values
 
     def _floats(self, name: str) -> NDArray:

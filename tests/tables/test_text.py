@@ -269,6 +269,14 @@ def test_line_numbers_hold_across_ranges_blank_lines_and_quoted_breaks(saved, sm
     assert_names(refusal(broken), "'abc'", "line 3,556 of broken.csv")
 
 
+@pytest.mark.parametrize("row", ["{},1\n\n", " {}\t   1 \n \t\n"])
+def test_line_numbers_hold_where_every_other_line_is_blank(saved, small_parts, row):
+    text = row.replace("1", "y").format("x") + "".join(map(row.format, range(2000)))
+    assert read(saved(text)) == {"x": list(range(2000)), "y": [1] * 2000}
+    broken = saved(text.replace("1777", "abc"), "broken.csv")
+    assert_names(refusal(broken), "'abc'", "line 3,557 of broken.csv")
+
+
 @given(
     rows=st.lists(
         st.tuples(
