@@ -20,6 +20,7 @@ PARQUET_SUFFIXES = frozenset({".parquet", ".pq", ".parq"})
 # To slice a row group, polars walks all of its pages. With more slices than this, that costs
 # more, in time and in mapped memory, than streaming the file once into temporary pieces.
 MOST_SLICES = 16
+_MOST_GROUP_CELLS = 24_000_000
 # A column of so many rows may be one page, which every slice would have to decompress.
 PAGE_ROWS = 131_072
 _OBJECT = "\0object"
@@ -105,7 +106,8 @@ def open_parquet(file: File, request: Request, scratch: Scratch) -> Contents:
         if rows > most:
             footer = _footer(file)
             groups = [footer.row_group(index).num_rows for index in range(footer.num_row_groups)]
-    if max(groups) > MOST_SLICES * most:
+    longest = min(MOST_SLICES * most, max(_MOST_GROUP_CELLS // max(len(read), 1), most))
+    if max(groups) > longest:
         batches = _parquet_batches(file, read, most)
         return Contents(names, _unpacked(batches, file, rows, scratch), indexes=indexes)
     pieces: list[Piece] = []
