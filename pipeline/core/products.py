@@ -1,4 +1,4 @@
-"""The two products that sum over a tile's rows, taken in short runs of them."""
+"""The products of a tile, taken in short runs of its rows where that is faster or more exact."""
 
 from functools import cache
 

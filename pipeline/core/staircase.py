@@ -22,16 +22,18 @@ class Staircase:
 
     def after(self, left: Array) -> Array:
         """left @ matrix."""
-        rows, (depth, width) = len(left), self.matrix.shape
-        if not (
-            rows >= 4 * RUN and width >= 32 and depth <= UNPACKED_WIDTH and multiplies_unpacked()
-        ):
-            product = np.empty((rows, width), order="F")
-            for columns, panel in self._wide_panels:
-                np.matmul(left[:, : len(panel)], panel, out=product[:, columns])
-            return product
-        # Into rows, and in pieces too small for BLAS to pack, this takes 0.6 of the time.
-        product, whole = np.empty((rows, width)), rows // RUN * RUN
+        depth, width = self.matrix.shape
+        suits_runs = len(left) >= 4 * RUN and width >= 32 and depth <= UNPACKED_WIDTH
+        if suits_runs and multiplies_unpacked():
+            return self._in_runs(left)
+        product = np.empty((len(left), width), order="F")
+        for columns, panel in self._wide_panels:
+            np.matmul(left[:, : len(panel)], panel, out=product[:, columns])
+        return product
+
+    def _in_runs(self, left: Array) -> Array:
+        """Row-major, and in pieces too small for BLAS to pack, it takes 0.6 of the time."""
+        product, whole = np.empty((len(left), self.matrix.shape[1])), len(left) // RUN * RUN
         lefts, products = runs(left[:whole]), runs(product[:whole])
         for columns, panel in self._slim_panels:
             np.matmul(lefts[:, :, : len(panel)], panel, out=products[:, :, columns])

@@ -174,7 +174,7 @@ def _second_round(scaled: Array, rough: Array) -> tuple[Array, Array, Array]:
 
 
 def _by_reflection(scaled: Array, limits: Array) -> tuple | None:
-    """Z from the QR of Aᵀ: pivoted, and with its largest rows first, unless they are all alike.
+    """Z from the QR of Aᵀ: pivoted and with its largest rows first, unless they are alike in size.
 
     Where columns differ hugely in size, the rounding of large ones can pass for a direction that
     only small ones have. The error allows for that, and the M×M route is free of it.

@@ -79,12 +79,21 @@ class _Likelihood:
     def __init__(self, scene: Scene, logs: Array) -> None:
         self.scene, self.deviations = scene, logs[:-2] - logs[:-2].mean()
         self.points, self.noise = scene.over(np.exp(logs[:-2])), np.exp(logs[-1])
-        rows, whitening, targets = len(self.points), scene.whitening, scene.targets
+        rows, whitening = len(self.points), scene.whitening
         self.bumps = kernel(self.points, self.points)
         if (whitening != 1).any():
             self.bumps *= whitening * whitening.T
         self.lines = np.exp(logs[-2] / 2) * scene.lines
-        # Bordered by the targets, the Cholesky factor R comes with R⁻ᵀy beside it.
+        self.upper, whitened = np.hsplit(np.linalg.cholesky(self._bordered()).T[:rows], [rows])
+        self.misfits = column_squares(whitened) + EPS**2
+        volume = 2 * np.log(self.upper.diagonal()).sum()
+        self.firmness = scene.tails / _LENGTH_SPREAD**2
+        prior = self.deviations @ self.deviations * self.firmness
+        self.value = float(rows * np.log(self.misfits).mean() + volume + prior) / 2
+
+    def _bordered(self) -> Array:
+        """C bordered by the targets, so that its Cholesky factor R comes with R⁻ᵀy beside it."""
+        whitening, targets, rows = self.scene.whitening, self.scene.targets, len(self.points)
         bordered = np.empty((rows + targets.shape[1],) * 2)
         bordered[rows:, rows:] = 1e30 * np.eye(targets.shape[1])
         bordered[rows:, :rows], bordered[:rows, rows:] = targets.T, targets
@@ -93,12 +102,7 @@ class _Likelihood:
         covariance += self.bumps
         sizes = covariance.diagonal() + row_squares(self.points * whitening)
         covariance[np.diag_indices(rows)] += self.noise + rows * EPS * sizes  # Above the rounding.
-        self.upper, whitened = np.hsplit(np.linalg.cholesky(bordered.T).T[:rows], [rows])
-        self.misfits = column_squares(whitened) + EPS**2
-        volume = 2 * np.log(self.upper.diagonal()).sum()
-        self.firmness = scene.tails / _LENGTH_SPREAD**2
-        prior = self.deviations @ self.deviations * self.firmness
-        self.value = float(rows * np.log(self.misfits).mean() + volume + prior) / 2
+        return bordered.T
 
     def slopes(self) -> tuple[Array, Array]:
         """With C′ for each derivative and a = C⁻¹y/σ, the gradient is ½(tr C⁻¹C′ − aᵀC′a). The
@@ -124,9 +128,8 @@ class _Likelihood:
     def _spread(self, matrix: Array, vector: Array) -> Array:
         """Σₖ Mᵢₖ(zᵢ − zₖ)²vₖ for each row i and each length, without forming the differences."""
         z, v = self.points, vector[:, None]
-        sums, firsts, seconds = np.hsplit(
-            matrix @ np.hstack([v, z * v, z**2 * v]), [1, -z.shape[1]]
-        )
+        moments = matrix @ np.hstack([v, z * v, z**2 * v])
+        sums, firsts, seconds = np.hsplit(moments, [1, -z.shape[1]])
         each = z**2 * sums - 2 * z * firsts + seconds
         starts = np.cumsum([0, *self.scene.spans])[: len(self.deviations)]
         return np.add.reduceat(each, starts, axis=1)
