@@ -20,6 +20,7 @@ from pipeline.core.embedding import (
 )
 from pipeline.core.factor import Factor
 from pipeline.core.problem import Problem
+from pipeline.core.products import RUN
 from pipeline.core.routes import OutOfRangeError
 from pipeline.core.scoring import curves, simplest_best
 from pipeline.core.solution import Solution
@@ -28,11 +29,12 @@ from pipeline.core.solvers import Ridge, Solver, Svd
 from pipeline.core.system import System
 from pipeline.core.threads import one_blas_thread
 from pipeline.core.tiles import HeldRows, Summary, Tile, tile_rows
-from pipeline.engines.local import Local
+from pipeline.engines.local import Local, usable_cores
 from pipeline.errors import InputError
 
 _THREADED_WORK = 1.6e8
 _NARROW = 256
+_BRIEF_CELLS = 32_000_000
 _SMALLEST_NORM = 1e-110
 
 
@@ -245,6 +247,8 @@ class _ArrayRows(HeldRows):
             tiles = self.tiles(span.start, span.start + span.rows, tile)
             return reduce(merge, map(summarise, tiles))
 
-        step = tile * min(max(count // (10 * tile), 1), 16)
+        # Each span that ends wakes a third thread, which counts where a pass takes milliseconds.
+        shares = max(4 if self.width * count <= _BRIEF_CELLS else 12, usable_cores())
+        step = min(-(-count // (shares * 2 * RUN)) * 2 * RUN, 16 * tile)
         spans = [_Span(start, min(step, count - start)) for start in range(0, count, step)]
         return Local().reduce(of_span, merge, spans, stage)

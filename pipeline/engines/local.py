@@ -49,19 +49,26 @@ class Local(Engine):
         self, work: Callable[[PartT], ResultT], parts: Sequence[PartT]
     ) -> Iterator[ResultT]:
         threads = self.threads or usable_cores()
-        waiting, over = iter(parts), threading.Event()
+        waiting, started, over = iter(parts), threading.Event(), threading.Event()
+
+        def prepare() -> None:
+            progress.abandon_on(over)
+            started.wait()  # A thread at work would hold up the start of the next by milliseconds.
+
         with one_blas_thread():
-            pool = ThreadPoolExecutor(threads, "orthofit", progress.abandon_on, (over,))
+            pool = ThreadPoolExecutor(threads, "orthofit", prepare)
             try:
                 running: deque[Future[ResultT]] = deque(
                     pool.submit(work, part) for part in islice(waiting, 2 * threads)
                 )
+                started.set()
                 while running:
                     result = _awaited(running.popleft())
                     running.extend(pool.submit(work, part) for part in islice(waiting, 1))
                     yield result
             finally:
                 over.set()
+                started.set()
                 pool.shutdown(cancel_futures=True)
 
 
