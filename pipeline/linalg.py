@@ -239,9 +239,8 @@ class _ArrayRows(HeldRows):
             return super().fold(summarise, merge, stage)
         # These passes make no large temporaries, and on short tiles would queue for the GIL.
         light = stage in ("factor", "refine") and not exact
-        width = self.width + self.whole.targets.shape[1]
-        if light and width <= _NARROW:
-            tile *= max(min(count // (16 * tile), 8 if width <= 32 else 4), 1)
+        if light and self.width + self.whole.targets.shape[1] <= _NARROW:
+            tile *= max(min(count // (16 * tile), 4), 1)
 
         def of_span(span: _Span) -> Summary:
             tiles = self.tiles(span.start, span.start + span.rows, tile)

@@ -84,10 +84,13 @@ class Tile:
     def moments(self, guide: Staircase | None = None) -> tuple[Array, Array, Array, float]:
         """BᵀρB, Bᵀρy, yᵀρy and Σρ, with B·guide in place of B if there is a guide."""
         tile = self if guide is None else Tile(self.after(guide), self.targets, self.weights)
-        cross = tile.correlate(
-            self.weigh(self.targets)
-        )  # First: it brings rows to the cache faster.
-        return tile.gram(), cross, column_squares(self.whiten(self.targets)), self.total_weight
+        weighted = self.weigh(self.targets)
+        # The first product waits for memory. Only a narrow Gram matrix gets on with its sums.
+        if self.matrix.shape[1] <= 16:
+            gram, cross = tile.gram(), tile.correlate(weighted)
+        else:
+            cross, gram = tile.correlate(weighted), tile.gram()
+        return gram, cross, column_squares(self.whiten(self.targets)), self.total_weight
 
 
 def tile_rows(width: int) -> int:
