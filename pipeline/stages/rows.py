@@ -45,7 +45,8 @@ class Tiler:
         """Threads queue for the GIL between steps, so rows that cost little need longer tiles."""
         design, indexed = self.design, self.design.indexed
         dense = indexed.others.width if indexed else design.width
-        return max(tile_rows(design.width), min(3 * tile_rows(dense), 2**15) * (dense <= 128))
+        longer = 3 if dense <= 128 else 2 if dense <= 256 else 0
+        return max(tile_rows(design.width), min(longer * tile_rows(dense), 2**15))
 
     def _tile(self, block: Block, rows: slice, folds: Array | None, exact: bool) -> Tile:
         assert block.targets is not None
