@@ -109,6 +109,9 @@ class Change:
         mixed[:, np.abs(mixed).max(axis=0, initial=0) < 1e-13 * sizes] = 0
         terms = np.matmul(-mixed, self.rows.high, out=np.empty_like(columns))
         terms += columns
+        if len(self.mixed) > 1:  # The same for the other terms. A mere shift cancels none.
+            own_sizes = np.abs(columns).max(axis=0, initial=0)
+            terms[:, np.abs(terms).max(axis=0, initial=0) < 1e-13 * own_sizes] = 0
         terms[:, self.mixed] = mixed
         return terms
 

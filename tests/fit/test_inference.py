@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import pipeline
+from pipeline.core.certificate import term_norms
 from pipeline.stages import solve as stage
 from tests.fit.samples import column, linear_terms, mixed_table, shaped_table
 
@@ -217,6 +218,9 @@ def test_orthogonality_is_zero_where_the_residual_is_rounding_and_ignores_empty_
     exclusive = pl.DataFrame({"p": x < 0.3, "q": x > 0.6, "x": x, "y": np.sin(9 * x)}).cast(float)
     fit = pipeline.fit(exclusive, "y", basis=pipeline.Polynomial(3))
     assert "p*q = 0" in fit.equations
+    assert (
+        np.count_nonzero(term_norms(fit._choice.system.problem, fit._choice.system.factor.r)) == 16
+    )
     assert fit.metrics["orthogonality"] < 1e-10
 
 

@@ -43,7 +43,7 @@ def line(y, x=None, **settings):
 
 
 def ill_conditioned(solver):
-    columns = {"a": _NOISE, "b": _NOISE + 1e-10 * _NOISE[::-1], "y": np.sin(range(40))}
+    columns = {"a": _NOISE, "b": _NOISE + 1e-11 * _NOISE[::-1], "y": np.sin(range(40))}
     return pipeline.fit(pl.DataFrame(columns), "y", solver=solver)
 
 
