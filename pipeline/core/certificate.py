@@ -89,7 +89,11 @@ def wants_extended(problem: Problem, rank: Rank, start: Array) -> bool:
 
 def term_norms(problem: Problem, r: Array) -> Array:
     """C, for the scaled weights ŵ, from the R of the data."""
-    terms = problem.change.to_terms(r)
+    return norms_of_terms(problem, problem.change.to_terms(r))
+
+
+def norms_of_terms(problem: Problem, terms: Array) -> Array:
+    """The same from R in the terms of Φ, whose squares a change of basis can put out of range."""
     norms = column_norms(terms)
     if not len(problem.change.mixed) or 1e-140 < norms.min() <= norms.max() < 1e140:
         return norms

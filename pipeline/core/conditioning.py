@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core.arrays import Array, column_norms, nonzero, row_squares
-from pipeline.core.certificate import term_norms
+from pipeline.core.certificate import norms_of_terms
 from pipeline.core.system import System
 
 _LOG2 = np.log10(2.0)
@@ -30,8 +30,9 @@ class Conditioning:
     def of(system: System) -> "Conditioning":
         narrowing, rank = system.narrowing, system.rank
         problem, factor = system.whole
-        norms = nonzero(term_norms(problem, factor.r))
-        unit = problem.change.to_terms(factor.r) / norms
+        unit = problem.change.to_terms(factor.r)
+        norms = nonzero(norms_of_terms(problem, unit))
+        unit = unit / norms
         inverse = None
         if not narrowing and not len(rank.dependent):
             inverse = problem.change.apply(rank.whitener) * norms[:, None]
