@@ -142,10 +142,11 @@ def kernel_ridge(rows: pl.DataFrame) -> Score:
 
 
 def mgcv(rows: pl.DataFrame) -> Score | None:
-    """None where it refuses, as it does with more terms than rows."""
+    """None where it refuses for having more terms than rows."""
     printed = in_r(_MGCV, rows.write_csv())
-    if printed.returncode:
+    if "more coefficients than data" in printed.stderr:
         return None
+    printed.check_returncode()
     seconds, *errors = map(float, printed.stdout.split())
     return Score(np.array(errors), seconds)
 
